@@ -1,0 +1,83 @@
+"""The geometric median on degenerate, far and badly scaled points."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from robsm import geometric_median, median_of_means
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def net_pull(X, weights, y):
+    """The pull on y that the points at y cannot hold, as a share of the total weight."""
+    distances = np.linalg.norm(X - y, axis=1)
+    away = distances > 0
+    pull = (weights[away] / distances[away]) @ (X - y)[away]
+    return (np.linalg.norm(pull) - weights[~away].sum()) / weights.sum()
+
+
+@given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 6), st.booleans(), st.booleans())
+def test_pulls_balance(seed, n, p, on_grid, weighted):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(3, size=(n, p)) * 1.0 if on_grid else rng.standard_cauchy(size=(n, p))
+    weights = rng.exponential(size=n) if weighted else np.ones(n)
+    assert net_pull(X, weights, geometric_median(X, weights)) < 1e-7
+
+
+@pytest.mark.parametrize(
+    "X, weights, expected",
+    [
+        ([[0.1, 0.7]], None, [0.1, 0.7]),
+        ([[0.1, 0.7]] * 5, None, [0.1, 0.7]),
+        ([[0.1, 0.7]] * 3 + [[5, 1], [2, 9]], None, [0.1, 0.7]),
+        ([[0.1, 0.7], [5, 1], [2, 9]], [2, 1, 1], [0.1, 0.7]),
+        ([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]], None, [0, 0]),
+        ([[0, 0], [2, 4]], None, [1, 2]),
+        ([[0, 0], [1, 1], [2, 2], [7, 7], [1e12, 1e12]], None, [2, 2]),
+        ([[0], [1], [3], [9]], None, [2]),
+        ([[0], [1], [3]], [2, 1, 1], [0.5]),
+        ([[0, 0], [1, 1], [5, 0]], [1, 1, 0], [0.5, 0.5]),
+    ],
+)
+def test_exact_answers(X, weights, expected):
+    assert geometric_median(X, weights).tolist() == expected
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-10, 1e10, 1e200])
+def test_any_units(unit):
+    X = np.vstack([np.random.default_rng(0).normal(size=(20, 2)), np.full((5, 2), 1000)])
+    assert np.allclose(geometric_median(X * unit) / unit, geometric_median(X), atol=1e-8)
+
+
+@pytest.mark.parametrize("distance", [1e12, 1e100, 1e300])
+@pytest.mark.parametrize("seed", range(5))
+def test_ignores_the_order_and_distance_of_far_points(distance, seed):
+    rng = np.random.default_rng(seed)
+    good, far = rng.normal(size=(55, 3)), np.ones((45, 3))
+    expected = geometric_median(np.vstack([good, 1e9 * far]))
+    X = np.vstack([distance * far, good])
+    assert np.linalg.norm(expected) < 5
+    assert np.allclose(geometric_median(X), expected, atol=1e-6)
+    assert np.allclose(geometric_median(rng.permutation(X)), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [1e-2, 1e-4, 1e-8])
+@pytest.mark.parametrize("n", [4, 20, 21, 500])
+def test_nearly_collinear(n, width):
+    X = np.random.default_rng(n).normal(size=(n, 2)) * [1, width]
+    assert net_pull(X, np.ones(n), geometric_median(X)) < 1e-6
+
+
+@pytest.mark.parametrize("weights", [[1, 1], [1, -1, 1], [0, 0, 0], [1, np.nan, 1]])
+def test_bad_weights(weights):
+    with pytest.raises(ValueError, match="weights"):
+        geometric_median(np.eye(3), weights)
+
+
+def test_median_of_means_leaves_out_the_last_rows():
+    X = np.random.default_rng(1).normal(size=(23, 2))
+    assert np.allclose(median_of_means(X, 1), X.mean(axis=0))
+    assert np.allclose(median_of_means(X, 2), X[:22].mean(axis=0))
+    assert np.array_equal(median_of_means(X, 23), geometric_median(X))
