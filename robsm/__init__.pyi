@@ -4,6 +4,7 @@ from .breakdown import smallest_safe_n_blocks as smallest_safe_n_blocks
 from .custom import PairwiseModel as PairwiseModel
 from .custom import Term as Term
 from .custom import check_derivatives as check_derivatives
+from .datasets import load_sachs as load_sachs
 from .estimator import Path as Path
 from .estimator import PathWarning as PathWarning
 from .estimator import score_matching_path as score_matching_path
@@ -12,6 +13,7 @@ from .evaluation import paired_bootstrap as paired_bootstrap
 from .evaluation import roc_auc as roc_auc
 from .evaluation import roc_curve as roc_curve
 from .families import ExponentialFamily as ExponentialFamily
+from .fit import RobustScoreMatching as RobustScoreMatching
 from .loss import IndefiniteError as IndefiniteError
 from .medians import coordinatewise_median as coordinatewise_median
 from .medians import geometric_median as geometric_median

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
 
 from ._checks import Array, Indices, as_matrix, check_integer, check_memory, check_number
 from ._parallel import with_progress
@@ -72,13 +71,7 @@ class Path:
     @cached_property
     def interactions(self) -> list[Any]:
         """Θ at each penalty, as L sparse arrays of shape (m, m)."""
-        matrices, m = [], self.n_nodes
-        for _, (starts, columns), values, *_ in self.solutions:
-            kept = np.flatnonzero((values != 0) & (columns < m))
-            matrices.append(
-                csr_array((values[kept], columns[kept], kept.searchsorted(starts)), (m, m))
-            )
-        return matrices
+        return [solution.sparse() for solution in self.solutions]
 
     @cached_property
     def etas(self) -> Array:
@@ -97,19 +90,8 @@ class Path:
         return np.array([len(self.edges(i)) for i in range(len(self))], dtype=np.int64)
 
     def edges(self, index: int, rule: str = "or") -> Indices:
-        """Return the edges (j, k), with j < k, of one fit, as an array of shape (edges, 2).
-
-        Without symmetry, the `rule` "or" needs either of Θ_jk and Θ_kj to be non-zero, and "and" both.
-        """
-        if rule not in ("and", "or"):
-            raise ValueError(f"rule must be 'and' or 'or', but it is {rule!r}.")
-        (_, pattern, values, *_), m = self.solutions[index], self.n_nodes
-        j, k = pattern.rows, pattern.columns
-        kept = (values != 0) & (j != k) & (k < m)
-        keys, counts = np.unique(
-            (np.minimum(j, k) * m + np.maximum(j, k))[kept], return_counts=True
-        )
-        return np.column_stack(np.divmod(keys[counts > (rule == "and")], m))
+        """Return the edges of one fit, of shape (edges, 2), by the `rule` "or" or "and"."""
+        return self.solutions[index].edges(rule)
 
 # %% ../nbs/09_estimator.ipynb #0af136a3
 def trace_path(

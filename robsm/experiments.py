@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .peers import correlation, glasso_path
 
 from ._checks import Array, Seed, check_integer
 from ._parallel import run_tasks, spawn_seeds
@@ -23,6 +22,7 @@ from .evaluation import relative_error, roc_curve
 from .loss import IndefiniteError
 from .medians import coordinatewise_median, geometric_median
 from .models import Gaussian, PowerInteraction, SquareRoot
+from .peers import correlation, glasso_path
 from .simulation import contaminate, random_interactions
 from .tuning import plug_in_beta
 

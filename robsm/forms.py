@@ -6,7 +6,7 @@
 __all__ = ['Floats', 'Pattern', 'Loss', 'gram_starts', 'BlockLoss', 'RowLoss']
 
 # %% ../nbs/internals/forms.ipynb #9b80ad21
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -39,6 +39,12 @@ class Pattern(NamedTuple):
         """The node of each entry, of shape (entries,)."""
         return np.repeat(np.arange(len(self.starts) - 1), self.starts[1:] - self.starts[:-1])
 
+    @classmethod
+    def of_graph(cls, edges: Indices, m: int) -> "Pattern":
+        """Return the pattern of the diagonal and of both entries of each edge, given as (edges, 2)."""
+        keys = np.sort(np.concatenate([edges @ [m, 1], edges @ [1, m], np.arange(m) * (m + 1)]))
+        return cls(keys.searchsorted(m * np.arange(m + 1)), keys % m)
+
 
 class Loss(Protocol):
     """The quadratic Σ_j ½ θ_jᵀΓ_jθ_j + g_jᵀθ_j, with the diagonal multiplier inside Γ.
@@ -58,6 +64,9 @@ class Loss(Protocol):
 
     def gradient(self, pattern: Pattern, values: Array) -> Array:
         """Return all Γ_jθ_j + g_j, of shape (m, r), where θ has these values on the pattern."""
+
+    def with_ridge(self, ridge: Array) -> "Loss":
+        """Return a loss with `ridge`, shaped like `diagonal`, added to the diagonals of Γ."""
 
 # %% ../nbs/internals/forms.ipynb #d7ba46a6
 @jit
@@ -92,7 +101,10 @@ def _combine(
             k0, k1, k2, k3 = columns[s0], columns[s1], columns[s2], columns[s3]
             for i in range(len(target)):
                 target[i] += (
-                    v0 * source[k0, i] + v1 * source[k1, i] + v2 * source[k2, i] + v3 * source[k3, i]
+                    v0 * source[k0, i]
+                    + v1 * source[k1, i]
+                    + v2 * source[k2, i]
+                    + v3 * source[k3, i]
                 )
         for rest in range(count - count % 4, count):
             v0, k0 = values[used[rest]], columns[used[rest]]
@@ -132,6 +144,11 @@ class BlockLoss:
 
     def gradient(self, pattern: Pattern, values: Array) -> Array:
         return _add_product(pattern, values, self.blocks, self.g.copy())
+
+    def with_ridge(self, ridge: Array) -> Loss:
+        blocks, entries = self.blocks.copy(), np.arange(self.g.shape[1])
+        blocks[:, entries, entries] += ridge
+        return BlockLoss(blocks, self.g)
 
 
 @jit
@@ -191,6 +208,9 @@ class RowLoss:
         _finish_gradient(*pattern, values, self.b, self.ridge, self.g, gradient)
         return gradient
 
+    def with_ridge(self, ridge: Array) -> Loss:
+        return replace(self, ridge=self.ridge + ridge, diagonal=self.diagonal + ridge)
+
 # %% ../nbs/internals/forms.ipynb #11c2e173
 @jit
 def _finish_gradient(
@@ -229,7 +249,10 @@ def _extend(
     left, tile = np.zeros((4, n), u.dtype), np.empty((2, 4), u.dtype)
     order, source = np.empty(m, np.int64), np.empty(m, np.int64)
     for j in range(low, high):
-        own, old = columns[starts[j] : starts[j + 1]], old_columns[old_starts[j] : old_starts[j + 1]]
+        own, old = (
+            columns[starts[j] : starts[j + 1]],
+            old_columns[old_starts[j] : old_starts[j + 1]],
+        )
         d, block, old_block = len(own), gram[offsets[j] :], old_gram[old_offsets[j] :]
         known = new = at = 0  # `order` lists the known places first, then the new ones
         for a in range(d):

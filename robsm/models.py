@@ -143,18 +143,21 @@ class PowerInteraction:
         """Return the x that `transform` maps to `U`, with the shape of `U`."""
         return U if self.a == 1 else U ** (1 / self.a) if self.a else np.exp(U)
 
-    def check(self, X: NDArray[Any], labels: Sequence[Any] | None = None) -> None:
+    def check(
+        self, X: NDArray[Any], labels: Sequence[Any] | None = None, index: Any = None
+    ) -> None:
         """Raise an error that names the first cell of `X`, of shape (n, m), outside the support."""
         for rows in chunks(*X.shape) if self.nonnegative else ():
             if (outside := X[rows] <= 0 if self.logarithmic else X[rows] < 0).any():
                 i, j = np.argwhere(outside)[0].tolist()
                 value, column = X[rows][i, j], j if labels is None else labels[j]
+                row = rows.start + i if index is None else index[rows.start + i]
                 cause, other = "is for non-negative data", "Gaussian or the copula"
                 if value == 0:
                     cause, other = "takes logarithms, so it allows no zeros", "square-root"
                 raise ValueError(
                     f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in row "
-                    f"{rows.start + i}, but {type(self).__name__} {cause}. Try the {other} model."
+                    f"{row}, but {type(self).__name__} {cause}. Try the {other} model."
                 )
 
     def terms(self, X: Array) -> Terms:

@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
-from ._checks import Array, check_integer, check_number, chunks
+from ._checks import Array, Indices, check_integer, check_number, chunks
 from .descent import FLAT, INDEFINITE, UNFINISHED, Unknowns, descend, recedes
 from .forms import Loss, Pattern, gram_starts
 from .working_set import select, symmetrize, tie
@@ -46,6 +47,26 @@ class Solution(NamedTuple):
         matrix = np.zeros((m, width or m))
         matrix[self.pattern.rows, self.pattern.columns] = self.values
         return matrix
+
+    def edges(self, rule: str = "or") -> Indices:
+        """Return the edges (j, k), with j < k, as an array of shape (edges, 2).
+
+        Without symmetry, the `rule` "or" needs either of Θ_jk and Θ_kj to be non-zero, and "and" both.
+        """
+        if rule not in ("and", "or"):
+            raise ValueError(f"rule must be 'and' or 'or', but it is {rule!r}.")
+        j, k, m = self.pattern.rows, self.pattern.columns, len(self.pattern.starts) - 1
+        kept = (self.values != 0) & (j != k) & (k < m)
+        keys, counts = np.unique(
+            (np.minimum(j, k) * m + np.maximum(j, k))[kept], return_counts=True
+        )
+        return np.column_stack(np.divmod(keys[counts > (rule == "and")], m))
+
+    def sparse(self) -> csr_array:
+        """Return Θ as a sparse array of shape (m, m)."""
+        (starts, columns), m = self.pattern, len(self.pattern.starts) - 1
+        kept = np.flatnonzero((self.values != 0) & (columns < m))
+        return csr_array((self.values[kept], columns[kept], kept.searchsorted(starts)), (m, m))
 
 # %% ../nbs/08_solver.ipynb #d821621e
 class Solver:

@@ -12,7 +12,7 @@ from math import e, exp, lgamma, log, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Array, Mask, as_table, check_integer, check_number
+from ._checks import Array, Indices, as_table, check_integer, check_number
 from .forms import Loss
 from .gmom import Blocks
 from .guarantee import beta_bound
@@ -77,9 +77,11 @@ def exponential_median_of_means(n: int, n_blocks: int) -> tuple[float, float]:
     return bias, quad(lambda level: (error(level) - bias) ** 2, 0, 1, epsabs=1e-11, limit=200)[0]
 
 # %% ../nbs/11_tuning.ipynb #a36048ad
-def refit_on_graph(loss: Loss, adjacency: Mask, tol: float = 1e-6) -> Solution:
-    """Minimise the loss without a penalty, over the Θ that are zero off a symmetric `adjacency` (m, m)."""
-    return Solver(loss, np.where(adjacency, 0.0, np.inf), tol=tol).solve(0.0)
+def refit_on_graph(loss: Loss, edges: Indices, tol: float = 1e-6) -> Solution:
+    """Minimise the loss without a penalty, over the Θ that are zero off the `edges`, of shape (edges, 2)."""
+    weights, (j, k) = np.full(loss.g.shape, np.inf), edges.T
+    weights[j, k] = weights[k, j] = 0
+    return Solver(loss, weights, tol=tol, max_iter=5000).solve(0.0)
 
 
 def minimum_loss(loss: Loss, refit: Solution) -> float:
