@@ -14,6 +14,7 @@ from .evaluation import roc_auc as roc_auc
 from .evaluation import roc_curve as roc_curve
 from .families import ExponentialFamily as ExponentialFamily
 from .fit import RobustScoreMatching as RobustScoreMatching
+from .inputs import DataWarning as DataWarning
 from .loss import IndefiniteError as IndefiniteError
 from .medians import coordinatewise_median as coordinatewise_median
 from .medians import geometric_median as geometric_median
@@ -26,7 +27,14 @@ from .models import SquareRoot as SquareRoot
 from .models import TruncatedGaussian as TruncatedGaussian
 from .models import WeightFunction as WeightFunction
 from .other_medians import random_subset_median_of_means as random_subset_median_of_means
+from .plots import plot_interactions as plot_interactions
+from .plots import plot_network as plot_network
+from .plots import plot_outliers as plot_outliers
+from .plots import plot_path as plot_path
+from .plots import plot_stability as plot_stability
 from .simulation import contaminate as contaminate
 from .simulation import random_interactions as random_interactions
+from .stability import edge_stability as edge_stability
+from .tables import read_table as read_table
 from .tukey import tukey_depth as tukey_depth
 from .tukey import tukey_median as tukey_median

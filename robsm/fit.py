@@ -13,6 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array, triu
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ._checks import Array, Mask, Seed, check_integer, check_memory, check_number
+from .estimator import Path, PathWarning, trace_path
 from robsm.inputs import (
     DataWarning,
     Table,
@@ -22,6 +28,7 @@ from robsm.inputs import (
     read_labelled,
     resolve_model,
 )
+from .models import PowerInteraction
 from .problem import Problem, prepare
 from .refit import refit
 from .scoring import Yardstick
@@ -34,13 +41,6 @@ from robsm.selection import (
     select_by_size,
     select_by_stars,
 )
-from scipy.sparse import csr_array, triu
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
-
-from ._checks import Array, Mask, Seed, check_integer, check_memory, check_number
-from .estimator import Path, PathWarning, trace_path
-from .models import PowerInteraction
 from .solver import Solver
 
 if TYPE_CHECKING:
@@ -109,6 +109,7 @@ class RobustScoreMatching(BaseEstimator):
         The rows that were set aside.
     cell_outliers_ : ndarray of bool, of shape (n, m)
         The cells that were found wrong. Missing cells are not among them.
+    missing_ : ndarray of bool, of shape (n, m)
     penalty_ : float
         The penalty that the graph came from.
     converged_ : bool
@@ -175,7 +176,7 @@ class RobustScoreMatching(BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in table.columns):
             self.feature_names_in_ = table.columns.to_numpy(dtype=object)
-        self._how, self._notes, self._missing = choice.how, estimate.notes, np.isnan(table.values)
+        self._how, self._notes, self.missing_ = choice.how, estimate.notes, np.isnan(table.values)
         self._yardstick = Yardstick.of(table.values, model, copula)
         self._lasso = problem.lasso_loss(), problem.plain[1], problem.penalty_weights
         self._paths: list[Path] = []
@@ -279,7 +280,7 @@ class RobustScoreMatching(BaseEstimator):
         name = "Gaussian copula" if resolve_model(self.model)[1] else type(self.model_).__name__
         screened = (
             f"{self.outliers_.sum():,} of {n:,} rows ({self.outliers_.mean():.1%}); in the others, "
-            f"{self.cell_outliers_[kept].sum():,} wrong and {self._missing[kept].sum():,} missing cells were filled"
+            f"{self.cell_outliers_[kept].sum():,} wrong and {self.missing_[kept].sum():,} missing cells were filled"
         )
         lines = {
             "Model": f"{name}, on {n:,} rows and {m:,} columns",

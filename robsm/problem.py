@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from .screening import Screening, centre_and_spread, screen
 from scipy.special import ndtri
 
 from ._checks import Array, Mask, chunks
@@ -20,6 +19,7 @@ from .forms import Loss
 from .loss import Profile, row_weights, weighted_loss
 from .medians import block_size
 from .models import PowerInteraction, Weight
+from .screening import Screening, centre_and_spread, screen
 from .solver import Solver
 from .terms import PowerG, PowerGamma
 
@@ -101,7 +101,8 @@ class Problem:
     known : ndarray of bool, of shape (n, m)
         The cells that were measured, and not filled.
     uncertainty : ndarray of shape (m,)
-        The variance that the filled cells lack.
+    echo : float
+        Both as in `Screening`.
     penalty_weights : ndarray of shape (m, m), or None
     """
 
@@ -112,6 +113,7 @@ class Problem:
     g_weights: Array
     known: Mask
     uncertainty: Array
+    echo: float
     penalty_weights: Array | None = None
 
     @property
@@ -138,6 +140,16 @@ class Problem:
         own = np.arange(self.m) % len(ridge), np.arange(self.m)
         ridge[own] += (0.05 * (self.model.a > 0) - loss.diagonal[own]).clip(0)
         return loss.with_ridge(ridge), profile
+
+    @cached_property
+    def skewness(self) -> Array:
+        """That of each column of u, of shape (m,)."""
+        sums = np.zeros((3, self.m))
+        for rows in chunks(*self.X.shape):
+            u, c = self.model.transform(self.X[rows]), self.weights[rows]
+            sums += c @ u, c @ (square := u * u), c @ (square * u)
+        mean, second, third = sums
+        return (third - 3 * mean * second + 2 * mean**3) / (second - mean**2).clip(1e-6) ** 1.5
 
     def lasso_loss(self) -> Loss:
         """Return the loss with the multiplier."""
@@ -219,7 +231,7 @@ def prepare(
             np.maximum(centre, spread * (model.a > 0)),
         )
         found = Screening(
-            values, np.ones(n), np.zeros(n, bool), np.zeros((n, m), bool), np.zeros(m)
+            values, np.ones(n), np.zeros(n, bool), np.zeros((n, m), bool), np.zeros(m), 0.0
         )
 
     units = Units.of(model, centre, spread)
@@ -238,7 +250,7 @@ def prepare(
         )
     known, uncertainty = ~(np.isnan(X) | found.cells), found.uncertainty / units.scale**2
     return (
-        Problem(table, standard, units, weights, g_weights, known, uncertainty),
+        Problem(table, standard, units, weights, g_weights, known, uncertainty, found.echo),
         found.rows,
         found.cells,
     )

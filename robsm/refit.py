@@ -9,13 +9,13 @@ __all__ = ['Estimate', 'refit']
 from typing import Any, NamedTuple
 
 import numpy as np
-from .problem import Problem
 from scipy.sparse import csr_array, diags_array
 
 from ._checks import Array, Indices
 from ._jit import jit
 from .forms import BlockLoss, Pattern
 from .models import PowerInteraction
+from .problem import Problem
 from .tuning import refit_on_graph
 
 # %% ../nbs/practice/refit.ipynb #d0d85671

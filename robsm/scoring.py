@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from .problem import Units, normal_scores
-from .screening import centre_and_spread
 
 from ._checks import Array, chunks
 from .models import PowerInteraction
+from .problem import Units, normal_scores
+from .screening import centre_and_spread
 from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/scoring.ipynb #1b661962

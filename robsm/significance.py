@@ -6,15 +6,16 @@
 __all__ = ['dispersions', 'z_scores', 'significant_edges']
 
 # %% ../nbs/practice/significance.ipynb #4ca63ac7
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from .problem import Problem
 from scipy.sparse import csr_array
-from scipy.special import ndtri, stdtr
+from scipy.special import ndtri
 
 from ._checks import Array, Indices, Mask, chunks
 from .forms import Pattern, gram_starts
+from .problem import Problem
 
 # %% ../nbs/practice/significance.ipynb #3d0f7d04
 class _NodeFits(NamedTuple):
@@ -38,8 +39,8 @@ def _fit_nodes(problem: Problem, edges: Indices) -> _NodeFits:
     )
 
 
-def _residuals(problem: Problem, fits: _NodeFits):  # type: ignore[no-untyped-def]
-    """Yield, chunk by chunk and with one row per node: u, v, and the weighted e and a·w."""
+def _residuals(problem: Problem, fits: _NodeFits) -> Iterator[tuple[Array, ...]]:
+    """Yield, chunk by chunk and with one row per node: u, v, the weighted e and a·w, and the sum of w."""
     theta, profile = csr_array((fits.values, *fits.pattern[::-1])), problem.plain[1]
     for rows, gamma, g in problem.terms():
         u, c = np.ascontiguousarray(gamma.u.T), problem.weights[rows]
@@ -53,15 +54,15 @@ def _residuals(problem: Problem, fits: _NodeFits):  # type: ignore[no-untyped-de
         yield u, v, e * c, np.broadcast_to(g.d.T * c, u.shape), c @ gamma.w
 
 
-def dispersions(problem: Problem, fits: _NodeFits | None = None) -> Array:
-    """Return the variance of each node's estimating equation over its Γ, of shape (m,).
+def dispersions(problem: Problem, fits: _NodeFits | None = None) -> tuple[Array, Array]:
+    """Return the variance of each node's estimating equation over its Γ, and its mean w, both (m,).
 
-    Without `fits`, this is for the empty graph. It is 1/n for a standard Gaussian table.
+    Without `fits`, this is for the empty graph, where the first is 1/n for a standard Gaussian table.
     """
     parts = _residuals(problem, fits or _fit_nodes(problem, np.empty((0, 2), np.int64)))
     sums = [np.broadcast_arrays(np.vecdot(e, e), w) for _, _, e, _, w in parts]
     squares, weights = np.sum(sums, axis=0)
-    return squares / weights.clip(1e-300)
+    return (squares / weights.clip(1e-300)).clip(1e-300), weights
 
 # %% ../nbs/practice/significance.ipynb #0e0733c7
 def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Array, Array]:
@@ -90,16 +91,23 @@ def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Arra
         contrasts.append(inverse - np.outer(r, inverse[own]))
         variances[starts[j] : starts[j + 1]] = contrasts[j].diagonal() - r * contrasts[j][:, own]
     freedom = np.maximum(n - np.diff(starts) - 1, 1)[rows]
-    variances = (variances * dispersions(problem, fits)[rows] * n / freedom).clip(1e-300)
     ends = (rows * m + columns).searchsorted([edges @ [m, 1], edges @ [1, m]])
-    overlap = _overlap(problem, edges) ** 0.75  # filled cells repeat what is known, and add nothing
+    noise, mean_w = (part[rows] for part in dispersions(problem, fits))
+    # The two ends see the same rows. Integration by parts gives the correlation of their errors,
+    # but only if the model is right, so it is trusted no lower than 0.85.
+    shared = (np.sqrt(variances.clip(0) / (n * noise)) * (problem.model.a or 1) * mean_w)[
+        ends
+    ].prod(axis=0)
+    variances = (variances * noise * n / freedom).clip(1e-300)
+    overlap = _overlap(problem, edges) ** (
+        0.75 * problem.echo
+    )  # filled cells repeat what is known, and add nothing
+
+    skewness = problem.skewness[edges].prod(axis=1) / np.sqrt(n)
 
     def combined() -> Array:
-        t = values[ends] / np.sqrt(variances[ends])
-        z = np.sign(t) * np.sqrt((freedom[ends] - 0.5) * np.log1p(t**2 / freedom[ends]))  # t to z
-        return (
-            -z.mean(axis=0) * overlap
-        )  # the two ends see the same rows, so they are not independent
+        z = _to_normal(-values[ends] / np.sqrt(variances[ends]), freedom[ends], skewness)
+        return z.sum(axis=0) / np.sqrt(2 + 2 * shared.clip(0.85, 1)) * overlap
 
     wanted = np.zeros(len(values), dtype=bool)
     wanted[ends[:, abs(combined()) >= floor]] = True
@@ -107,6 +115,13 @@ def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Arra
         variances, _sandwich(problem, fits, contrasts, wanted) / (1 + np.sqrt(8 / n))
     )
     return combined(), -np.sign(values[ends].sum(axis=0)) * np.sqrt(abs(ratios[ends].prod(axis=0)))
+
+
+def _to_normal(t: Array, freedom: Array, skewness: Array) -> Array:
+    """Turn a t statistic into a z-score, allowing for a long tail on the side where it lies."""
+    z = np.sqrt((freedom - 0.5) * np.log1p(t**2 / freedom))
+    skew = (skewness * np.sign(t)).clip(1e-6)
+    return np.sign(t) * np.minimum(z, 6 / skew * (np.cbrt(1 + skew * z / 2) - 1) + skew / 6)
 
 
 def _sandwich(problem: Problem, fits: _NodeFits, contrasts: list[Array], wanted: Mask) -> Array:
@@ -146,9 +161,13 @@ def _any_dependence(problem: Problem, pairs: Indices, level: float) -> bool:
         x, y = (problem.model.transform(problem.X[rows][:, end]) for end in pairs.T)
         sums += [problem.weights[rows] @ term for term in (x, y, x * x, y * y, x * y)]
     x, y, xx, yy, xy = sums
-    r2 = ((xy - x * y) ** 2 / ((xx - x * x) * (yy - y * y)).clip(1e-12)).clip(max=1 - 1e-12)
-    freedom = np.maximum(problem.n * _overlap(problem, pairs) ** 2 - 2, 1)
-    return bool((2 * stdtr(freedom, -np.sqrt(freedom * r2 / (1 - r2))) < level).any())
+    r = ((xy - x * y) / np.sqrt(((xx - x * x) * (yy - y * y)).clip(1e-12))).clip(
+        1e-12 - 1, 1 - 1e-12
+    )
+    freedom = np.maximum(problem.n * _overlap(problem, pairs) ** (2 * problem.echo) - 2, 1)
+    skewness = problem.skewness[pairs].prod(axis=1) / np.sqrt(problem.n)
+    z = _to_normal(r * np.sqrt(freedom / (1 - r**2)), freedom, skewness)
+    return bool(abs(z).max() > -ndtri(level / 2))
 
 
 def significant_edges(
@@ -166,7 +185,7 @@ def significant_edges(
     fdr, min_weight : float
     """
     n_pairs = problem.m * (problem.m - 1) // 2
-    if forced.all() or not _any_dependence(problem, proposed[:30], fdr / 2 / n_pairs):
+    if forced.all() or not _any_dependence(problem, proposed[:30], fdr / 4 / n_pairs):
         return proposed[forced]
     for share in 0.6, 1.0:
         floor = share * _threshold(np.full(len(proposed), np.inf), n_pairs, fdr)
