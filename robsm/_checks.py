@@ -50,6 +50,8 @@ def as_matrix(X: ArrayLike, name: str = "X") -> NDArray[Any]:
 def check_finite(X: NDArray[Any], name: str = "X") -> None:
     """Raise an error that names the first cell of a matrix that is NaN or infinite."""
     for rows in chunks(*X.shape):
+        if X.dtype == np.float64 and np.isfinite(np.vdot(X[rows], X[rows])):  # the quickest pass
+            continue
         if not (finite := np.isfinite(X[rows])).all():
             i, j = np.argwhere(~finite)[0]
             found = "NaN" if np.isnan(X[rows][i, j]) else "an infinite value"
@@ -80,7 +82,11 @@ def check_number(
     """Return `value` if it lies in an interval, whose `ends` are "[]", "[)", "(]" or "()"."""
     if isinstance(value, Real) and not isinstance(value, bool):
         number = float(value)
-        if low < number < high or (number, ends[0]) == (low, "[") or (number, ends[1]) == (high, "]"):
+        if (
+            low < number < high
+            or (number, ends[0]) == (low, "[")
+            or (number, ends[1]) == (high, "]")
+        ):
             return number
     raise ValueError(
         f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}, but it is {value!r}."

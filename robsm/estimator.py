@@ -104,10 +104,12 @@ def trace_path(
     Path
     """
     path = Path([], profile, len(solver.loss.g))
-    for penalty in with_progress(penalties, "path" if path.n_nodes > 100 else None, len(penalties)):
-        solution = solver.solve(float(penalty))
+    solutions = solver.solve_all(np.asarray(penalties, dtype=np.float64))
+    for solution in with_progress(solutions, "path" if path.n_nodes > 50 else None, len(penalties)):
         if solution.status in _FAILURES:
-            path.stop_reason = f"At the penalty {penalty:.4g}, {_FAILURES[solution.status]}"
+            path.stop_reason = (
+                f"At the penalty {solution.penalty:.4g}, {_FAILURES[solution.status]}"
+            )
             message = f"The path ends after {len(path)} of {len(penalties)} penalties."
             warnings.warn(f"{message} {path.stop_reason}", PathWarning, stacklevel=3)
             break

@@ -229,8 +229,12 @@ class RobustScoreMatching(BaseEstimator):
     def _warn(self, problem: Problem) -> None:
         kept = ~self.outliers_
         touched = self.cell_outliers_[kept].mean(axis=0) > 0.1
-        if self.outliers_.mean() > 0.12 or touched.any():
-            found = f"{self.outliers_.mean():.0%} of the rows were set aside"
+        lost, affected = (
+            self.outliers_.mean(),
+            (self.outliers_ | self.cell_outliers_.any(axis=1)).mean(),
+        )
+        if lost > 0.12 or (lost > 0.08 and affected > 0.15) or touched.any():
+            found = f"{lost:.0%} of the rows were set aside"
             if touched.any():
                 found += f", and over a tenth of the cells were replaced in {name_some(self.columns_[touched])}"
             advice = "The table may be a mixture of groups, or the model may not suit it."

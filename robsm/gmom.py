@@ -227,5 +227,5 @@ def block_weights(blocks: Blocks) -> Array:
         # Points far from the origin and close to each other lose their distances to rounding.
         spread = np.median(cloud.distances(cloud.point(start))) / max(cloud.lengths[start], 1e-300)
         if spread > 1e-3 or count * entries > 2**26:
-            return weiszfeld(cloud, np.ones(count), tol=1e-9).weights
+            return weiszfeld(cloud, np.ones(count)).weights
     return weiszfeld(PointCloud(blocks.means().reshape(count, -1)), np.ones(count)).weights

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from ._checks import Array, Mask, chunks
+from ._parallel import over_rows
 from .repair import WorkingModel
 
 # %% ../nbs/practice/groups.ipynb #3cfc17b3
@@ -82,9 +83,7 @@ def chance_of_good(Z: Array, model: WorkingModel, distances: Array, rows: Mask) 
 
     The result has shape (n,). It is 1 outside `rows`, and everywhere if there is no evidence of a mixture.
     """
-    alone = np.concatenate(
-        [(Z[i] - model.mean) ** 2 @ (1 / model.variances) for i in chunks(*Z.shape)]
-    )
+    alone = np.concatenate(over_rows(lambda i: (Z[i] - model.mean) ** 2 @ (1 / model.variances), Z))
     volume = np.linalg.slogdet(model.precision)[1] + np.log(model.variances).sum()
     log_ratios = ((distances - alone - volume)[rows] / 2).clip(-50, 50)
     ratios, shares = np.expm1(log_ratios), np.linspace(0, 0.35, 36)

@@ -120,7 +120,7 @@ def check_columns(table: Table) -> None:
     if len(X) == len(names) and (X.diagonal() > 0).all() and np.allclose(X, X.T, rtol=1e-6, atol=0):
         message = "X is square and symmetric, so it looks like a covariance matrix. Pass the data, one row per observation."
         warnings.warn(message, DataWarning, stacklevel=3)
-    if copies := _copies(X[:: 1 + len(X) // 20_000], X):
+    if copies := _copies(X[:: 1 + min(X.size // 500_000, len(X) // 100)], X):
         pairs = name_some([(names[j], names[k]) for j, k in copies])
         message = (
             f"In each of these pairs, one column is a copy or a multiple of the other: {pairs}."

@@ -6,17 +6,26 @@
 __all__ = ['row_weights', 'Profile', 'explicit_loss', 'weighted_loss', 'IndefiniteError', 'check_semidefinite', 'build_loss']
 
 # %% ../nbs/07_loss.ipynb #f476e40b
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._checks import Array, as_matrix, check_finite, check_memory, check_number, chunks
+from robsm._checks import (
+    Array,
+    as_matrix,
+    check_finite,
+    check_integer,
+    check_memory,
+    check_number,
+    chunks,
+)
 from .forms import BlockLoss, Loss, Pattern, RowLoss
 from .gmom import Blocks, block_weights, check_overflow
 from .medians import Median, block_size, geometric_median
-from .models import Model
+from .models import Gaussian, Model
 from .terms import PowerGamma, RowTerm
 
 # %% ../nbs/07_loss.ipynb #fb0a28c7
@@ -37,8 +46,8 @@ def row_weights(X: NDArray[Any], model: Model, n_blocks: int, part: str = "gamma
     ndarray of shape (n,)
     """
     blocks = _blocks(X, model, n_blocks, part)
-    if blocks.read(slice(1)).constant:
-        return np.full(len(X), 1 / len(X))
+    if n_blocks == 1 or blocks.read(slice(1)).constant:
+        return np.broadcast_to(1 / len(X), len(X))
     return np.repeat(block_weights(blocks) / blocks.size, blocks.size)
 
 
@@ -251,14 +260,21 @@ def build_loss(
     if isinstance(model, type) or not hasattr(model, "terms"):
         raise TypeError(f"model must be a model, such as Gaussian(), but it is {model!r}.")
     table, beta = as_matrix(X), check_number(beta, "beta", 0)
-    check_finite(table)
     model.check(table)
+    if check_integer(n_blocks, "n_blocks", 1, len(table)) == 1 and isinstance(model, Gaussian):
+        # Any NaN or infinity reaches this Γ, so a pass over a tall table is needed only to name it.
+        with suppress(ValueError), np.errstate(all="ignore"):
+            return weighted_loss(
+                table,
+                model,
+                np.broadcast_to(1 / len(table), len(table)),
+                beta=beta,
+                profile=profile,
+            )
+    check_finite(table)
     table, parts = table[: block_size(len(table), n_blocks) * n_blocks], ("gamma", "g")
     with np.errstate(over="ignore", invalid="ignore"):  # an overflow is reported as an error
-        if n_blocks == 1:
-            mean = np.broadcast_to(1 / len(table), len(table))
-            return weighted_loss(table, model, mean, mean, beta, profile=profile)
-        if median is geometric_median:
+        if median is geometric_median or n_blocks == 1:
             weights, g_weights = (row_weights(table, model, n_blocks, part) for part in parts)
             return weighted_loss(table, model, weights, g_weights, beta, profile=profile)
         blocks, g = (_blocks(table, model, n_blocks, part).median(median) for part in parts)

@@ -12,8 +12,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import Array, as_table, check_integer
-from .weiszfeld import PointCloud, weiszfeld
+from ._checks import Array, as_matrix, as_table, check_finite, check_integer
+from .weiszfeld import PointCloud, iterate, weiszfeld
 
 # %% ../nbs/02_medians.ipynb #1bd6b9a8
 def geometric_median(X: ArrayLike, weights: ArrayLike | None = None) -> Array:
@@ -33,15 +33,35 @@ def geometric_median(X: ArrayLike, weights: ArrayLike | None = None) -> Array:
     -------
     ndarray of shape (p,)
     """
-    points = as_table(X)
+    points = np.ascontiguousarray(as_matrix(X), dtype=np.float64)
     w = np.ones(len(points)) if weights is None else np.asarray(weights, dtype=np.float64)
     if w.shape != (len(points),):
         raise ValueError(f"weights must have shape ({len(points)},), but its shape is {w.shape}.")
-    if not (np.isfinite(w).all() and w.min() >= 0 and w.max() > 0):
+    if weights is not None and not (np.isfinite(w).all() and w.min() >= 0 and w.max() > 0):
         raise ValueError("weights must be finite and not negative, and not all zero.")
-    if w.min() == 0:
-        points, w = points[w > 0], w[w > 0]
-    return weiszfeld(PointCloud(points), w / w.max()).point
+    if weights is not None:
+        check_finite(points)
+        points, w = (points, w / w.max()) if w.all() else (points[w > 0], w[w > 0] / w.max())
+    if (
+        points.size > 100_000
+        and len(points) >= 64
+        and (quick := _from_a_sample(points, w)) is not None
+    ):
+        return quick
+    check_finite(points)
+    return weiszfeld(PointCloud(points), w).point
+
+# %% ../nbs/02_medians.ipynb #e1b519e9
+def _from_a_sample(points: Array, weights: Array) -> Array | None:
+    """Start from the median of a few rows, which saves passes over a large table. None if that fails."""
+    step = min(len(points) // 12, 50)
+    sample, sample_weights = PointCloud(points[::step].copy()), weights[::step].copy()
+    if not np.isfinite(sample.X).all() or isinstance(start := sample.start(sample_weights), list):
+        return None
+    guess = iterate(sample, sample_weights, sample.point(start), 10, tol=0.1)[0].point
+    with np.errstate(all="ignore"):  # a NaN or an infinity in the table ends up in the force
+        balance, force = iterate(PointCloud(points), weights, guess, 15, 1e-8, trust=True)
+    return balance.point if force <= 1e-8 and np.isfinite(balance.point).all() else None
 
 # %% ../nbs/02_medians.ipynb #eded13c7
 def coordinatewise_median(X: ArrayLike) -> Array:

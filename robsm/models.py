@@ -104,7 +104,8 @@ class PowerInteraction:
     Parameters
     ----------
     a, b : float
-        Exponents, not negative. Zero means log x, and then the data must be positive.
+        Exponents, not negative. Zero means log x, and then the data must be positive. If b = 2a > 0,
+        η cannot be told from the diagonal of Θ, and is fitted as zero.
     centered : bool
         Whether η is known to be zero.
     h : Weight
@@ -152,12 +153,12 @@ class PowerInteraction:
                 i, j = np.argwhere(outside)[0].tolist()
                 value, column = X[rows][i, j], j if labels is None else labels[j]
                 row = rows.start + i if index is None else index[rows.start + i]
-                cause, other = "is for non-negative data", "Gaussian or the copula"
+                cause, other = "Negative values in data do not suit it", "Gaussian or the copula"
                 if value == 0:
-                    cause, other = "takes logarithms, so it allows no zeros", "square-root"
+                    cause, other = "It takes logarithms, so it allows no zeros", "square-root"
                 raise ValueError(
-                    f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in row "
-                    f"{row}, but {type(self).__name__} {cause}. Try the {other} model."
+                    f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in row {row}, "
+                    f"and the model is {type(self).__name__}. {cause}. Try the {other} model."
                 )
 
     def terms(self, X: Array) -> Terms:
@@ -171,7 +172,7 @@ class PowerInteraction:
         w = h * rate * rate
         p = ((1 - a) * ratio - slope) * rate
         v = q = None
-        if not self.centered:
+        if not (self.centered or b == 2 * a > 0):
             v = np.ones_like(x[..., :1]) if a == b else x ** (b - a)
             q = (slope + (b - 1) * ratio) * rate * v
         return Terms(PowerGamma(u, w, v), PowerG(u, p, (a or 1) * w, q))

@@ -34,7 +34,11 @@ def flagged_rows(fit: RobustScoreMatching) -> pd.DataFrame:
     """Return a row for each row that was set aside or had a wrong cell, with its labels and those cells."""
     rows = np.flatnonzero(fit.outliers_ | fit.cell_outliers_.any(axis=1))
     index, names = fit.index_[rows], fit.columns_.astype(str).to_numpy()
-    labels = index.to_frame(index=False, allow_duplicates=True).rename(columns={0: "row"})
+    labels = (
+        pd.DataFrame(index=index)
+        .reset_index(allow_duplicates=True)
+        .rename(columns={"index": "row"})
+    )
     found = {
         "set_aside": fit.outliers_[rows],
         "wrong_cells": ["; ".join(names[fit.cell_outliers_[i]]) for i in rows],

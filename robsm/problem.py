@@ -6,7 +6,7 @@
 __all__ = ['Units', 'Problem', 'normal_scores', 'prepare']
 
 # %% ../nbs/practice/problem.ipynb #25a8920b
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -15,13 +15,13 @@ import numpy as np
 from scipy.special import ndtri
 
 from ._checks import Array, Mask, chunks
+from ._parallel import in_threads, over_rows
 from .forms import Loss
 from .loss import Profile, row_weights, weighted_loss
 from .medians import block_size
 from .models import PowerInteraction, Weight
-from .screening import Screening, centre_and_spread, screen
+from .screening import Screening, column_scales, screen
 from .solver import Solver
-from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/problem.ipynb #594e3008
 @dataclass(frozen=True)
@@ -144,11 +144,12 @@ class Problem:
     @cached_property
     def skewness(self) -> Array:
         """That of each column of u, of shape (m,)."""
-        sums = np.zeros((3, self.m))
-        for rows in chunks(*self.X.shape):
-            u, c = self.model.transform(self.X[rows]), self.weights[rows]
-            sums += c @ u, c @ (square := u * u), c @ (square * u)
-        mean, second, third = sums
+
+        def moments(X: Array, c: Array) -> Array:
+            u = self.model.transform(X)
+            return np.array([c @ u, c @ (square := u * u), c @ (square * u)])
+
+        mean, second, third = self.sum_over_rows(moments)
         return (third - 3 * mean * second + 2 * mean**3) / (second - mean**2).clip(1e-6) ** 1.5
 
     def lasso_loss(self) -> Loss:
@@ -167,12 +168,12 @@ class Problem:
         weights = self.weights * rows / (self.weights @ rows)
         return replace(self, weights=weights, g_weights=weights)
 
-    def terms(self) -> Iterator[tuple[slice, PowerGamma, PowerG]]:
-        """Yield each chunk of rows with its row terms."""
-        for rows in chunks(*self.X.shape, budget=max(2**18, 2000 * self.m)):
-            gamma, g = self.model.terms(self.X[rows])
-            assert isinstance(gamma, PowerGamma) and isinstance(g, PowerG)
-            yield rows, gamma, g
+    def sum_over_rows(self, function: Callable[[Array, Array], Array]) -> Array:
+        """Return the sum of `function(rows, weights)` over chunks of the table."""
+        parts = chunks(*self.X.shape, budget=max(2**18, 500 * self.m))
+        return np.asarray(
+            sum(in_threads(lambda i: function(self.X[i], self.weights[i]), parts, 20 * self.X.size))
+        )
 
 # %% ../nbs/practice/problem.ipynb #041a8021
 def normal_scores(X: Array, reference: Array) -> Array:
@@ -186,6 +187,19 @@ def normal_scores(X: Array, reference: Array) -> Array:
     return scores
 
 # %% ../nbs/practice/problem.ipynb #f31427cf
+def _screen_as(model: PowerInteraction, U: Array, n_blocks: int | None) -> Screening:
+    """Screen on the scale of u, or of √x if u is more skewed, lest its ordinary tail be trimmed."""
+    if not model.nonnegative or model.a <= 0.5:
+        return screen(U, nonnegative=model.nonnegative and model.a > 0, n_blocks=n_blocks)
+    power = 2 * model.a
+    found = screen(U ** (1 / power), nonnegative=True, n_blocks=n_blocks)
+    slope = power * np.average(found.values, axis=0, weights=found.weights) ** (power - 1)
+    return found._replace(
+        values=np.power(found.values, power, out=found.values),
+        uncertainty=found.uncertainty * slope**2,
+    )
+
+
 def prepare(
     X: Array,
     model: PowerInteraction,
@@ -215,17 +229,19 @@ def prepare(
     """
     U, (n, m) = normal_scores(X, X) if copula else model.transform(X), X.shape
     if reweight:
-        found = screen(U, nonnegative=model.nonnegative and model.a > 0, n_blocks=n_blocks)
+        found = _screen_as(model, U, n_blocks)
         if copula and found.rows.mean() > 0.02:
             found = screen(normal_scores(X, X[~found.rows]), n_blocks=n_blocks)
         weights, values = found.weights / found.weights.sum(), found.values
         typical = weights @ values
         centre = typical * (not model.centered or model.nonnegative)
-        squares = sum(weights[rows] @ (values[rows] - centre) ** 2 for rows in chunks(n, m))
+        squares = np.sum(
+            over_rows(lambda rows: weights[rows] @ (values[rows] - centre) ** 2, values), axis=0
+        )
         spread = np.sqrt(squares + found.uncertainty)
         spread = np.where(spread > 1e-14 * abs(typical), spread, abs(typical) + (typical == 0))
     else:
-        centre, spread = np.transpose([centre_and_spread(column) for column in U.T])
+        centre, spread = column_scales(U)
         values, typical = (
             np.where(np.isnan(U), centre, U),
             np.maximum(centre, spread * (model.a > 0)),
@@ -235,8 +251,9 @@ def prepare(
         )
 
     units = Units.of(model, centre, spread)
-    values -= units.shift
-    values /= units.scale
+    over_rows(
+        lambda rows: np.divide(values[rows] - units.shift, units.scale, out=values[rows]), values
+    )
     if model.logarithmic and model.a > 0:  # a filled cell must stay inside the support
         values[values == 0] = 0.1
     table, standard = model.inverse_transform(values), units.standard_model(typical / units.scale)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
+from scipy.sparse.csgraph import connected_components
 
 from ._checks import Array, Indices
 from ._jit import jit
@@ -24,7 +25,12 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
     """Update W and Θ's `values` in place, and return the largest relative change in Θ."""
     change, row = 0.0, np.empty(len(W))
     for j in range(len(W)):
-        own = columns[starts[j] : starts[j + 1]]
+        own, first = columns[starts[j] : starts[j + 1]], j - j % 32
+        for k in (
+            own
+        ):  # writing a column is slow, so that waits until 32 are ready; catch up where it matters
+            for late in range(first, j):
+                W[k, late] = W[late, k]
         # W matches the sample on node j's edges throughout, so this is the regression of the text.
         block, target = np.empty((len(own), len(own))), np.zeros(len(own))
         for a in range(len(own)):
@@ -47,18 +53,27 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
         for k in own:
             row[k] = W[j, k]
         for k in range(len(W)):
-            W[j, k] = W[k, j] = row[k]
+            W[j, k] = row[k]
+        for late in range(first, j):
+            W[late, j] = row[late]
+        if j % 32 == 31 or j == len(W) - 1:
+            for k in range(len(W)):
+                for late in range(first, j + 1):
+                    W[k, late] = W[late, k]
     return change
 
 
 def _gaussian_refit(covariance: Array, pattern: Pattern) -> tuple[Any, bool]:
     W, values = covariance.copy(), np.zeros(len(pattern.columns))
-    converged = any(_likelihood_sweep(*pattern, W, values) < 1e-7 for _ in range(2000))
+    tol = 1e-7 if len(W) <= 100 else 1e-5  # far below the noise; a sweep of a large W is costly
+    converged = any(_likelihood_sweep(*pattern, W, values) < tol for _ in range(2000))
     theta = csr_array((values, pattern.columns, pattern.starts))
     return (theta + theta.T) / 2, converged
 
 # %% ../nbs/practice/refit.ipynb #fc9b727b
 def _lowest_eigenvalue(matrix: Any) -> float:
+    if not matrix.nnz:
+        return 0.0
     if matrix.shape[0] <= 500:
         return float(np.linalg.eigvalsh(matrix.toarray())[0])
     from scipy.sparse.linalg import eigsh
@@ -69,15 +84,20 @@ def _lowest_eigenvalue(matrix: Any) -> float:
 
 
 def _make_proper(theta: Any, model: PowerInteraction, least: float) -> tuple[Any, float]:
-    """Return Θ with its diagonal raised if its margin is below `least`, and the share that was added."""
+    """Return Θ with its diagonal raised if its margin is below `least`, and the largest share added."""
     own = theta.diagonal()
     diagonal = np.where(own > 0, own, 1.0)
     scaling = diags_array(diagonal**-0.5)
     scaled = (scaling @ (theta - diags_array(own)) @ scaling).tocsr()
     forms = [scaled, scaled.minimum(0)] if model.nonnegative and model.a > 0 else [scaled]
-    margin = 1 + max(_lowest_eigenvalue(form) if form.nnz else 0.0 for form in forms)
-    lift = 0.0 if margin > least else 0.02 - margin
-    return (theta + diags_array((1 + lift) * diagonal - own)).tocsr(), lift
+    parts, lifts = connected_components(scaled, directed=False)[1], np.zeros(len(own))
+    for part in np.unique(
+        parts[abs(scaled).sum(axis=1) >= 1 - least]
+    ):  # the others pass by Gershgorin's theorem
+        nodes = np.flatnonzero(parts == part)
+        margin = 1 + max(_lowest_eigenvalue(form[nodes][:, nodes]) for form in forms)
+        lifts[nodes] = 0.0 if margin > least else 0.02 - margin
+    return (theta + diags_array((1 + lifts) * diagonal - own)).tocsr(), float(lifts.max())
 
 
 class Estimate(NamedTuple):
@@ -117,7 +137,7 @@ def refit(problem: Problem, edges: Indices) -> Estimate:
 
     theta, lift = _make_proper(theta, model, 1e-3 if model.nonnegative else 1e-12)
     if lift:
-        notes.append(f"the diagonal was raised by {lift:.0%} to give a proper density")
+        notes.append(f"the diagonal was raised by up to {lift:.0%} to give a proper density")
     eta = np.zeros(problem.m)
     if profile is not None:
         eta = profile.eta(Pattern(theta.indptr, theta.indices), theta.data)

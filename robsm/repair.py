@@ -12,6 +12,7 @@ import numpy as np
 
 from ._checks import Array, Indices, Mask, chunks
 from ._jit import jit
+from ._parallel import in_threads, symmetric_product
 
 # %% ../nbs/practice/repair.ipynb #db728322
 class WorkingModel(NamedTuple):
@@ -31,6 +32,19 @@ class WorkingModel(NamedTuple):
     influence: float
 
 
+def _inverse_root(matrix: Array) -> Array:
+    """V such that VᵀV is the inverse of a positive definite matrix."""
+    if (half := len(matrix) // 2) < 32:
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    # By halves, in matrix products. SciPy's triangular inverse would wake a second pool of BLAS threads.
+    V = np.zeros(matrix.shape)
+    top = V[:half, :half] = _inverse_root(matrix[:half, :half])
+    cross = matrix[half:, :half] @ top.T
+    bottom = V[half:, half:] = _inverse_root(matrix[half:, half:] - cross @ cross.T)
+    V[half:, :half] = -bottom @ cross @ top
+    return V
+
+
 def fit_working_model(Z: Array, weights: Array, extra: Array | float = 0.0) -> WorkingModel:
     """Fit the rows of `Z` (n, m) with `weights` (n,), adding `extra` (m,) to the variances."""
     (n, m), total = Z.shape, weights.sum()
@@ -39,10 +53,15 @@ def fit_working_model(Z: Array, weights: Array, extra: Array | float = 0.0) -> W
         Y = (Z - mean) * roots
         variances, gram = np.vecdot(Y.T, Y.T), Y @ Y.T  # YYᵀ has the same norm as YᵀY
     else:
-        gram = np.zeros((m, m))
-        for rows in chunks(n, m, budget=max(2**18, m * m)):
-            Y = (Z[rows] - mean) * roots[rows]
-            gram += Y.T @ Y
+
+        def products(rows: slice) -> Array:
+            Y = Z[rows] - mean
+            Y *= roots[rows]
+            return symmetric_product(Y)
+
+        gram = np.asarray(
+            sum(in_threads(products, chunks(n, m, budget=max(2**17, 4 * m * m)), n * m * m))
+        )
         variances = gram.diagonal().copy()
     level, square = variances.mean(), np.vdot(gram, gram) / m**2
     spread = (total + 1) * (square - level**2 / m)
@@ -50,37 +69,59 @@ def fit_working_model(Z: Array, weights: Array, extra: Array | float = 0.0) -> W
     diagonal = np.full(m, shrinkage * level + 1e-12) + (1 - shrinkage) * extra
     if n < m:
         Y *= np.sqrt((1 - shrinkage) / diagonal)
-        V = np.linalg.inv(np.linalg.cholesky(np.eye(n) + Y @ Y.T)) @ Y / np.sqrt(diagonal)
-        precision = V.T @ V
+        V = _inverse_root(np.eye(n) + Y @ Y.T) @ Y / np.sqrt(diagonal)
+        precision = symmetric_product(V)
         np.negative(precision, out=precision).flat[:: m + 1] += 1 / diagonal
     else:
-        precision = np.linalg.inv((1 - shrinkage) * gram + np.diag(diagonal))
+        V = _inverse_root((1 - shrinkage) * gram + np.diag(diagonal))
+        precision = symmetric_product(V)
     return WorkingModel(
         mean, (1 - shrinkage) * variances + diagonal, precision, (1 - shrinkage) / total
     )
 
 # %% ../nbs/practice/repair.ipynb #d5daae13
 @jit
-def _fill(Z: Array, unknown: Mask, P: Array, slopes: Array, distances: Array) -> None:
-    """Minimise each row's distance over its unknown cells, by coordinate steps, in place."""
-    cells, slope = np.empty(Z.shape[1], np.int64), np.empty(Z.shape[1])
+def _fill(
+    Z: Array,
+    unknown: Mask,
+    mean: Array,
+    P: Array,
+    slopes: Array,
+    distances: Array,
+    worst: Indices,
+    residuals: Array,
+) -> None:
+    """Given the `slopes` Py, minimise each row's distance by coordinate steps, and judge it. All in place."""
+    m = len(P)
+    cells, slope, moved, unit = np.empty(m, np.int64), np.empty(m), np.empty(m), np.empty(m)
+    for j in range(m):
+        unit[j] = P[j, j] ** -0.5
     for i in range(len(Z)):
-        count = 0
-        for j in range(Z.shape[1]):
-            cells[count], slope[count] = j, slopes[i, j]
+        count, distance = 0, 0.0
+        for j in range(m):
+            distance += slopes[i, j] * (Z[i, j] - mean[j])
+            cells[count], slope[count], moved[count] = j, slopes[i, j], 0.0
             count += unknown[i, j]
-        for _ in range(30):
+        for _ in range(30 if count else 0):
             gain = 0.0
             for a in range(count):
                 j = cells[a]
                 step = slope[a] / P[j, j]
                 gain += step * slope[a]
-                Z[i, j] -= step
+                moved[a] -= step
                 for b in range(count):
                     slope[b] -= step * P[j, cells[b]]
-            distances[i] -= gain
+            distance -= gain
             if gain < 1e-4:
                 break
+        for a in range(count):
+            Z[i, cells[a]] += moved[a]
+            for j in range(m):
+                slopes[i, j] += moved[a] * P[cells[a], j]
+        distances[i], worst[i], residuals[i] = distance, 0, 0.0
+        for j in range(m):
+            if abs(slopes[i, j]) * unit[j] > residuals[i] and not unknown[i, j]:
+                worst[i], residuals[i] = j, abs(slopes[i, j]) * unit[j]
 
 
 class Judgement(NamedTuple):
@@ -103,15 +144,20 @@ def fill_and_judge(Z: Array, unknown: Mask, model: WorkingModel, weights: Array)
     """Overwrite the `unknown` cells of `Z` (n, m) by their conditional means, and judge every row."""
     (n, m), P = Z.shape, model.precision
     distances, worst, residuals = np.empty(n), np.empty(n, np.int64), np.empty(n)
-    for rows in chunks(n, m, budget=max(2**18, 256 * m)):
-        Y, d = Z[rows] - model.mean, distances[rows]
-        slopes = Y @ P
-        d[:] = np.vecdot(slopes, Y)
-        if (gaps := np.flatnonzero(unknown[rows].any(axis=1))).size:
-            _fill(Z[rows], unknown[rows], P, slopes, d)
-            slopes[gaps] = (Z[rows][gaps] - model.mean) @ P * ~unknown[rows][gaps]
-        np.abs(slopes, out=slopes)
-        slopes /= np.sqrt(P.diagonal())
-        worst[rows], residuals[rows] = slopes.argmax(axis=1), slopes.max(axis=1)
+
+    def judge(rows: slice) -> None:
+        slopes = (Z[rows] - model.mean) @ P
+        _fill(
+            Z[rows],
+            unknown[rows],
+            model.mean,
+            P,
+            slopes,
+            distances[rows],
+            worst[rows],
+            residuals[rows],
+        )
+
+    list(in_threads(judge, chunks(n, m, budget=max(2**17, 128 * m)), n * m * m))
     rest = np.maximum(1 - weights * model.influence * distances, 1e-3)
     return Judgement(distances.clip(0) / rest, worst, residuals / rest)

@@ -35,7 +35,7 @@ def check_proper(model: PowerInteraction, interactions: Array, eta: Array) -> fl
     float
         The margin: the smallest eigenvalue of the better of the `definite_forms`.
     """
-    a, b = model.a, model.b
+    a, b, diagonal = model.a, model.b, interactions.diagonal()
     if a > 0 and b == 0 and eta.min() <= -1:
         raise ValueError(
             f"The density is not proper: with b = 0, eta must exceed -1, but it has {eta.min():g}."
@@ -46,7 +46,7 @@ def check_proper(model: PowerInteraction, interactions: Array, eta: Array) -> fl
         )
     if a > 0 and b == 2 * a:
         interactions = interactions - np.diag(eta)  # the two terms then have the same power
-    if interactions.diagonal().min() <= 0:
+    if min(diagonal.min(), interactions.diagonal().min()) <= 0:
         raise ValueError(
             "The density is not proper: the diagonal of interactions must be positive."
         )
@@ -64,9 +64,47 @@ def check_proper(model: PowerInteraction, interactions: Array, eta: Array) -> fl
 
 # %% ../nbs/12_sampling.ipynb #5cdab6f6
 @jit
+def _half_normal(alpha: float, A: float, B: float, rng: np.random.Generator) -> float:
+    """Draw u > 0 with density ∝ u^(α−1) exp(−Au² + Bu), where B ≤ 0 or α ≥ 1."""
+    if B <= 0:
+        centre = 2 * alpha / (np.sqrt(B * B + 8 * A * alpha) - B)
+        while True:
+            u = rng.standard_gamma(alpha) * centre / alpha
+            if A * (u - centre) ** 2 <= rng.standard_exponential():
+                return max(u, 1e-150)
+    mode, deviation = (B + np.sqrt(B * B + 8 * A * (alpha - 1))) / (4 * A), np.sqrt(0.5 / A)
+    while True:
+        u = mode + deviation * rng.standard_normal()
+        if u > 0 and (alpha - 1) * (u / mode - 1 - np.log(u / mode)) <= rng.standard_exponential():
+            return u
+
+# %% ../nbs/12_sampling.ipynb #b8b2df0a
+@jit
 def _log_density(t: float, a: float, b: float, A: float, B: float, C: float, D: float) -> float:
     u = np.exp(a * t) if a else t
     return C * t + (B - A * u) * u + (D * np.exp(b * t) if D else 0.0)
+
+
+@jit
+def _slice(
+    t: float, a: float, b: float, A: float, B: float, C: float, D: float, rng: np.random.Generator
+) -> float:
+    width = 4 / np.sqrt(2 * A)  # four deviations, from the curvature at the mode
+    if a:
+        mode = (B + np.sqrt(B * B + 8 * A * C / a)) / (4 * A)
+        width = 4 / (a * np.sqrt(C / a + 2 * A * mode**2))
+    height = _log_density(t, a, b, A, B, C, D) - rng.standard_exponential()
+    low = t - width * rng.random()
+    high = low + width
+    while _log_density(low, a, b, A, B, C, D) > height:
+        low -= width
+    while _log_density(high, a, b, A, B, C, D) > height:
+        high += width
+    while True:
+        new = low + (high - low) * rng.random()
+        if new == t or _log_density(new, a, b, A, B, C, D) >= height:
+            return new
+        low, high = (new, high) if new < t else (low, new)
 
 
 @jit
@@ -75,42 +113,29 @@ def _gibbs(
     eta: Array,
     a: float,
     b: float,
-    t: Array,
+    u: Array,
     sweeps: int,
     out: Array,
     rng: np.random.Generator,
 ) -> None:
-    """Advance the state t = log x, and write it to each row of `out` after `sweeps` more sweeps."""
-    m, divisor, u = len(t), a or 1.0, np.empty(len(t))
-    for j in range(m):
-        u[j] = np.exp(a * t[j]) if a else t[j]
-    for step in range(len(out) * sweeps * m):
-        j, others = step % m, 0.0
-        u[j] = 0.0
-        for k in range(m):
-            others += theta[j, k] * u[k]
-        # η joins the term in t if b = 0, and the term in u if b = a.
-        A, B = theta[j, j] / (2 * divisor), -others / divisor + (eta[j] / b if b == a else 0.0)
-        C, D = 1 + (eta[j] if b == 0 else 0.0), 0.0 if b in (0.0, a) else eta[j] / b
-        width = 4 / np.sqrt(2 * A)
-        if a:
-            mode = (B + np.sqrt(B * B + 8 * A * C / a)) / (4 * A)
-            width = 4 / (a * np.sqrt(C / a + 2 * A * mode**2))
-
-        height = _log_density(t[j], a, b, A, B, C, D) - rng.standard_exponential()
-        low = t[j] - width * rng.random()
-        high = low + width
-        while _log_density(low, a, b, A, B, C, D) > height:
-            low -= width
-        while _log_density(high, a, b, A, B, C, D) > height:
-            high += width
-        while True:
-            new = low + (high - low) * rng.random()
-            if new == t[j] or _log_density(new, a, b, A, B, C, D) >= height:
-                break
-            low, high = (new, high) if new < t[j] else (low, new)
-        t[j], u[j] = new, np.exp(a * new) if a else new
-        out[step // (sweeps * m), j] = new
+    """Advance the state u, and write it to each row of `out` after `sweeps` more sweeps."""
+    m, factor = len(u), 1 / (a or 1.0)
+    for row in range(len(out)):
+        for _ in range(sweeps):
+            for j in range(m):
+                old, u[j], others = u[j], 0.0, 0.0
+                for k in range(m):
+                    others += theta[j, k] * u[k]
+                # η joins the term in t if b = 0, and the term in u if b = a.
+                A, B = theta[j, j] * factor / 2, ((eta[j] if b == a else 0.0) - others) * factor
+                C, D = 1 + (eta[j] if b == 0 else 0.0), 0.0 if b in (0.0, a) else eta[j] / b
+                if a and not D and (B <= 0 or a <= C):
+                    u[j] = _half_normal(C * factor, A, B, rng)
+                else:
+                    t = _slice(np.log(old) / a if a else old, a, b, A, B, C, D, rng)
+                    u[j] = max(np.exp(a * t), 1e-150) if a else t
+        for j in range(m):
+            out[row, j] = u[j]
 
 # %% ../nbs/12_sampling.ipynb #5f88317b
 def check_parameters(interactions: ArrayLike, eta: ArrayLike | None) -> tuple[Array, Array]:
@@ -176,9 +201,9 @@ def sample(
     sweeps = check_integer(thinning, "thinning", 1)
     first = 20 * sweeps if burn_in is None else check_integer(burn_in, "burn_in", 0)
     # Start at each coordinate's own scale, so that the burn-in does not depend on the units.
-    state = -np.log(theta.diagonal().clip(1e-300)) / (2 * a) if a else np.zeros(m)
-    logs = np.empty((n, m))
-    _gibbs(theta, linear, a, b, state, first, logs[:1], rng)
-    for rows in chunks(n, sweeps * m, budget=2**20):
-        _gibbs(theta, linear, a, b, state, sweeps, logs[rows], rng)
-    return np.exp(logs, out=logs)
+    state = theta.diagonal() ** -0.5 if a else np.zeros(m)
+    U = np.empty((n, m))
+    _gibbs(theta, linear, a, b, state, first, U[:1], rng)
+    for rows in chunks(n, sweeps * m, budget=2**21):
+        _gibbs(theta, linear, a, b, state, sweeps, U[rows], rng)
+    return model.inverse_transform(U)

@@ -14,7 +14,7 @@ import numpy as np
 from ._checks import Array, chunks
 from .models import PowerInteraction
 from .problem import Units, normal_scores
-from .screening import centre_and_spread
+from .screening import centre_and_spread, column_scales
 from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/scoring.ipynb #1b661962
@@ -61,9 +61,7 @@ class Yardstick:
         """Return the yardstick of a training table of shape (n, m)."""
         if copula:
             return cls(model, np.zeros(X.shape[1]), np.ones(X.shape[1]), X.copy())
-        centre, spread = np.transpose(
-            [centre_and_spread(model.transform(column.copy())) for column in X.T]
-        )
+        centre, spread = column_scales(model.transform(X))
         return cls(model, centre, spread, None)
 
     def score(self, X: Array, interactions: Any, eta: Array) -> float:

@@ -153,7 +153,9 @@ def select_by_ebic(problem: Problem, gamma: float = 0.5) -> Choice:
                 )
             fit = factor * np.log(losses[i] / empty) if losses[i] < 0 else np.inf
             scores.append(round(ebic(fit, n, m, _n_edges(solution), gamma), 4))
-        return int(np.argmin(scores))
+        return (
+            len(scores) - 1 - int(np.argmin(scores[::-1]))
+        )  # the last of equals, so as to look beyond
 
     return _search(problem, best_of, "the extended BIC")
 

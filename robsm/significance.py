@@ -6,16 +6,16 @@
 __all__ = ['dispersions', 'z_scores', 'significant_edges']
 
 # %% ../nbs/practice/significance.ipynb #4ca63ac7
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import ndtri
 
 from ._checks import Array, Indices, Mask, chunks
-from .forms import Pattern, gram_starts
+from ._jit import jit
+from .forms import Pattern, gram_starts, sparse_product
 from .problem import Problem
+from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/significance.ipynb #3d0f7d04
 class _NodeFits(NamedTuple):
@@ -39,19 +39,19 @@ def _fit_nodes(problem: Problem, edges: Indices) -> _NodeFits:
     )
 
 
-def _residuals(problem: Problem, fits: _NodeFits) -> Iterator[tuple[Array, ...]]:
-    """Yield, chunk by chunk and with one row per node: u, v, the weighted e and a·w, and the sum of w."""
-    theta, profile = csr_array((fits.values, *fits.pattern[::-1])), problem.plain[1]
-    for rows, gamma, g in problem.terms():
-        u, c = np.ascontiguousarray(gamma.u.T), problem.weights[rows]
-        v = np.broadcast_to(0.0 if gamma.v is None else gamma.v.T, u.shape)
-        e = theta @ u
-        if profile is not None:
-            e -= v * profile.eta(fits.pattern, fits.values)[:, None]
-        e *= gamma.w.T
-        if g.p is not None:
-            e += g.p.T
-        yield u, v, e * c, np.broadcast_to(g.d.T * c, u.shape), c @ gamma.w
+def _residuals(problem: Problem, fits: _NodeFits, X: Array, c: Array) -> tuple[Array, ...]:
+    """For rows with weights c, and with one row per node: u, v, the weighted e and a·w, and the sum of w."""
+    (gamma, g), profile = problem.model.terms(X), problem.plain[1]
+    assert isinstance(gamma, PowerGamma) and isinstance(g, PowerG)
+    u = np.ascontiguousarray(gamma.u.T)
+    e = sparse_product(fits.pattern, fits.values, u[None])
+    v = np.zeros((1, len(X))) if gamma.v is None else np.ascontiguousarray(gamma.v.T)
+    if profile is not None:
+        e -= v * profile.eta(fits.pattern, fits.values)[:, None]
+    e *= gamma.w.T * c
+    if g.p is not None:
+        e += g.p.T * c
+    return u, v, e, np.multiply(g.d.T, c, order="C"), c @ gamma.w
 
 
 def dispersions(problem: Problem, fits: _NodeFits | None = None) -> tuple[Array, Array]:
@@ -59,9 +59,13 @@ def dispersions(problem: Problem, fits: _NodeFits | None = None) -> tuple[Array,
 
     Without `fits`, this is for the empty graph, where the first is 1/n for a standard Gaussian table.
     """
-    parts = _residuals(problem, fits or _fit_nodes(problem, np.empty((0, 2), np.int64)))
-    sums = [np.broadcast_arrays(np.vecdot(e, e), w) for _, _, e, _, w in parts]
-    squares, weights = np.sum(sums, axis=0)
+    nodes = fits or _fit_nodes(problem, np.empty((0, 2), np.int64))
+
+    def sums(X: Array, c: Array) -> Array:
+        _, _, e, _, w = _residuals(problem, nodes, X, c)
+        return np.array(np.broadcast_arrays(np.vecdot(e, e), w))
+
+    squares, weights = problem.sum_over_rows(sums)
     return (squares / weights.clip(1e-300)).clip(1e-300), weights
 
 # %% ../nbs/practice/significance.ipynb #0e0733c7
@@ -88,7 +92,7 @@ def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Arra
     contrasts, variances = [], np.empty(len(values))
     for j, (inverse, own) in enumerate(zip(fits.inverses, fits.own, strict=True)):
         r = ratios[starts[j] : starts[j + 1]]
-        contrasts.append(inverse - np.outer(r, inverse[own]))
+        contrasts.append(inverse - r[:, None] * inverse[own])
         variances[starts[j] : starts[j + 1]] = contrasts[j].diagonal() - r * contrasts[j][:, own]
     freedom = np.maximum(n - np.diff(starts) - 1, 1)[rows]
     ends = (rows * m + columns).searchsorted([edges @ [m, 1], edges @ [1, m]])
@@ -116,7 +120,7 @@ def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Arra
     )
     return combined(), -np.sign(values[ends].sum(axis=0)) * np.sqrt(abs(ratios[ends].prod(axis=0)))
 
-
+# %% ../nbs/practice/significance.ipynb #f3fce33f
 def _to_normal(t: Array, freedom: Array, skewness: Array) -> Array:
     """Turn a t statistic into a z-score, allowing for a long tail on the side where it lies."""
     z = np.sqrt((freedom - 0.5) * np.log1p(t**2 / freedom))
@@ -125,27 +129,63 @@ def _to_normal(t: Array, freedom: Array, skewness: Array) -> Array:
 
 
 def _sandwich(problem: Problem, fits: _NodeFits, contrasts: list[Array], wanted: Mask) -> Array:
-    (starts, columns), profile, sums = fits.pattern, problem.plain[1], np.zeros(len(wanted))
-    for u, v, e, d, _ in _residuals(problem, fits):
-        for j in np.unique(fits.pattern.rows[wanted]):
-            entries = slice(starts[j], starts[j + 1])
-            contrast, own = contrasts[j][wanted[entries]], columns[entries]
-            influence = contrast @ u[own]
-            if profile is not None:
-                influence -= np.outer(contrast @ profile.slopes[j % len(profile.slopes), own], v[j])
-            influence *= e[j]
-            influence -= np.outer(contrast[:, fits.own[j]], d[j])
-            sums[entries][wanted[entries]] += np.vecdot(influence, influence)
-    return sums
+    """The sum of the rows' squared influences on each wanted entry, and zero for the others."""
+    (starts, columns), profile, nodes = fits.pattern, problem.plain[1], fits.pattern.rows[wanted]
+    places, variances = np.flatnonzero(wanted) - starts[nodes], np.zeros(len(wanted))
+    if not len(nodes):
+        return variances
+    # One sparse row for each wanted entry: its contrast, on its node's columns.
+    rows = Pattern(
+        np.r_[0, np.diff(starts)[nodes].cumsum()],
+        np.concatenate([columns[starts[j] : starts[j + 1]] for j in nodes]),
+    )
+    values = np.concatenate([contrasts[j][place] for j, place in zip(nodes, places, strict=True)])
+    on_own, centres = values[rows.starts[:-1] + fits.own[nodes]], np.zeros(len(nodes))
+    if profile is not None:
+        centres = np.bincount(
+            rows.rows, values * profile.slopes[nodes[rows.rows] % len(profile.slopes), rows.columns]
+        )
+
+    def sums(X: Array, c: Array) -> Array:
+        (u, v, e, d, _), result = _residuals(problem, fits, X, c), np.empty(len(nodes))
+        for part in chunks(len(nodes), len(X), budget=2**16):
+            some = Pattern(rows.starts[part.start : part.stop + 1], rows.columns)
+            along = sparse_product(some, values, u[None])
+            _add_squares(along, nodes[part], centres[part], on_own[part], v, e, d, result[part])
+        return result
+
+    variances[wanted] = problem.sum_over_rows(sums)
+    return variances
+
+
+@jit
+def _add_squares(
+    along: Array,
+    nodes: Indices,
+    centres: Array,
+    on_own: Array,
+    v: Array,
+    e: Array,
+    d: Array,
+    out: Array,
+) -> None:
+    for s, j in enumerate(nodes):
+        total, own_v, own_d = 0.0, v[j % len(v)], d[j % len(d)]
+        for i in range(along.shape[1]):
+            total += ((along[s, i] - centres[s] * own_v[i]) * e[j, i] - on_own[s] * own_d[i]) ** 2
+        out[s] = total
 
 
 def _overlap(problem: Problem, edges: Indices) -> Array:
     """The share of the rows in use in which both ends of each edge were measured."""
     used = problem.weights > 0
-    bits, counts = np.packbits(problem.known[used], axis=0).T.copy(), np.empty(len(edges))
+    gapped = problem.known[
+        used & (np.bincount(np.flatnonzero(~problem.known) // problem.m, minlength=len(used)) > 0)
+    ]
+    bits, counts = np.packbits(gapped, axis=0).T.copy(), np.empty(len(edges))
     for part in chunks(len(edges), bits.shape[1]):
         counts[part] = np.bitwise_count(bits[edges[part, 0]] & bits[edges[part, 1]]).sum(axis=1)
-    return counts / used.sum()
+    return 1 - (len(gapped) - counts) / used.sum()
 
 # %% ../nbs/practice/significance.ipynb #68678f8a
 def _threshold(z: Array, n_pairs: int, fdr: float) -> float:
@@ -156,11 +196,12 @@ def _threshold(z: Array, n_pairs: int, fdr: float) -> float:
 
 def _any_dependence(problem: Problem, pairs: Indices, level: float) -> bool:
     """Whether the plain correlation of any of these pairs has a p-value below `level`."""
-    sums = np.zeros((5, len(pairs)))
-    for rows in chunks(len(problem.X), len(pairs)):
-        x, y = (problem.model.transform(problem.X[rows][:, end]) for end in pairs.T)
-        sums += [problem.weights[rows] @ term for term in (x, y, x * x, y * y, x * y)]
-    x, y, xx, yy, xy = sums
+
+    def moments(X: Array, c: Array) -> Array:
+        x, y = (problem.model.transform(X[:, end]) for end in pairs.T)
+        return np.array([c @ term for term in (x, y, x * x, y * y, x * y)])
+
+    x, y, xx, yy, xy = problem.sum_over_rows(moments)
     r = ((xy - x * y) / np.sqrt(((xx - x * x) * (yy - y * y)).clip(1e-12))).clip(
         1e-12 - 1, 1 - 1e-12
     )

@@ -6,6 +6,9 @@
 __all__ = ['Status', 'Solution', 'Solver']
 
 # %% ../nbs/08_solver.ipynb #755e40de
+from collections.abc import Iterator
+from copy import copy
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +18,7 @@ from scipy.sparse import csr_array
 from ._checks import Array, Indices, check_integer, check_number, chunks
 from .descent import FLAT, INDEFINITE, UNFINISHED, Unknowns, descend, recedes
 from .forms import Loss, Pattern, gram_starts
+from .homotopy import follow, hessian
 from .working_set import select, symmetrize, tie
 
 # %% ../nbs/08_solver.ipynb #00e56b7e
@@ -65,8 +69,14 @@ class Solution(NamedTuple):
     def sparse(self) -> csr_array:
         """Return Θ as a sparse array of shape (m, m)."""
         (starts, columns), m = self.pattern, len(self.pattern.starts) - 1
-        kept = np.flatnonzero((self.values != 0) & (columns < m))
-        return csr_array((self.values[kept], columns[kept], kept.searchsorted(starts)), (m, m))
+        matrix = copy(_empty(m))  # SciPy's checks would take longer than solving a small problem
+        kept = ((self.values != 0) & (columns < m)).nonzero()[0]
+        matrix.data, matrix.indices, matrix.indptr = (
+            self.values[kept],
+            columns[kept],
+            kept.searchsorted(starts),
+        )
+        return matrix
 
 # %% ../nbs/08_solver.ipynb #d821621e
 class Solver:
@@ -150,6 +160,42 @@ class Solver:
         self._penalties = (0.0, 0.0)
         return Solution(penalty, pattern, values, gap, "unfinished")
 
+    def solve_all(self, penalties: Array) -> Iterator[Solution]:
+        """Yield the solution at each of the decreasing `penalties`."""
+        done = 0
+        if len(penalties) > 3 and self.loss.g.size <= (1000 if self.symmetric else 400):
+            for solution in self._follow(penalties):
+                done += 1
+                yield solution
+        yield from map(self.solve, penalties[done:].tolist())
+
+    def _follow(self, penalties: Array) -> Iterator[Solution]:
+        """Take every entry into the working set, and follow the path exactly while that succeeds."""
+        nothing, g = np.zeros(0), self.loss.g.copy()
+        if self.symmetric:
+            symmetrize(g)
+        starts, columns, values, _, slopes, _ = select(
+            0 * self._pattern.starts,
+            self._pattern.columns[:0],
+            nothing,
+            nothing,
+            g,
+            g,
+            0.0,
+            self.weights,
+            0.0,
+        )
+        pattern = Pattern(starts, columns)
+        z, _ = self._tie(pattern, values, slopes, 1.0)
+        H = hessian(starts, z.index, self.loss.gram(pattern), len(z.x))
+        solutions, gaps = follow(H, z.slope, z.penalty, z.scale, np.ascontiguousarray(penalties))
+        for penalty, row, gap in zip(
+            penalties.tolist(), solutions[:, z.index], gaps.tolist(), strict=True
+        ):
+            if not gap <= self.tol:
+                return
+            yield Solution(penalty, pattern, row, gap, "converged")
+
     def largest_penalty(self) -> float:
         """Return the smallest penalty at which every penalised entry is zero."""
         largest = self.strongest_pull(1e200)
@@ -204,13 +250,21 @@ class Solver:
             chosen, whole = select(*state, reach, self.weights, level), bool(level <= penalty)
         starts, columns, self._values, self._old_values, slopes, _ = chosen
         self._pattern = Pattern(starts, columns)
-        lasso = tie(
-            starts, columns, self._values, slopes, self.loss.diagonal, self._sizes,
-            self.weights, penalty, self.symmetric, self.free_diagonal,
-        )  # fmt: skip
-        return Unknowns(starts, gram_starts(starts), *lasso[:-1]), lasso[-1], whole
+        return *self._tie(self._pattern, self._values, slopes, penalty), whole
+
+    def _tie(
+        self, pattern: Pattern, values: Array, slopes: Array, penalty: float
+    ) -> tuple[Unknowns, float]:
+        form = self.weights, penalty, self.symmetric, self.free_diagonal
+        lasso = tie(*pattern, values, slopes, self.loss.diagonal, self._sizes, *form)
+        return Unknowns(pattern.starts, gram_starts(pattern.starts), *lasso[:-1]), lasso[-1]
 
 # %% ../nbs/08_solver.ipynb #1c511305
+@lru_cache(maxsize=8)
+def _empty(m: int) -> csr_array:
+    return csr_array((m, m))
+
+
 def _check_weights(weights: ArrayLike, m: int, r: int, symmetric: bool) -> Array:
     matrix = np.array(weights, dtype=np.float64, order="C")
     if matrix.shape != (m, r):

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol, Self
 import numpy as np
 
 from ._checks import Array
+from ._parallel import symmetric_product
 
 # %% ../nbs/internals/terms.ipynb #c81bee26
 class RowTerm(Protocol):
@@ -27,7 +28,7 @@ class RowTerm(Protocol):
         """How many numbers a row's array has when written out, and how many its factors have."""
 
     def total(self, c: Array, /) -> Array:
-        """Return the sum over rows, with weights `c` of shape (..., n)."""
+        """Return the sum over rows, with weights `c` of shape (..., n), none negative."""
 
     def inner(self, other: Any, /) -> Array:
         """Return the inner products with the k rows of `other`, of shape (..., n, k)."""
@@ -89,13 +90,13 @@ class PowerGamma(RowTerm):
         m, n_nodes = u.shape[-1], weights.shape[-1]
         r = m + (self.v is not None)
         blocks = np.empty((*u.shape[:-2], n_nodes, r, r))
-        roots = np.sqrt(weights) if weights.min() >= 0 else None
-        for j in range(n_nodes):
-            if roots is None:
-                blocks[..., j, :m, :m] = (u * weights[..., j, None]).mT @ u
-            else:  # a product of a matrix with itself takes half the work
-                scaled = u * roots[..., j, None]
-                blocks[..., j, :m, :m] = scaled.mT @ scaled
+        if (lowest := weights.min()) == weights.max():
+            np.multiply(lowest, symmetric_product(u)[..., None, :, :], out=blocks[..., :m, :m])
+        else:
+            by_column, by_node = np.ascontiguousarray(u.mT), np.ascontiguousarray(weights.mT)
+            for j in range(n_nodes):
+                scaled = by_column * np.sqrt(by_node[..., j, None, :])
+                blocks[..., j, :m, :m] = symmetric_product(scaled.mT)
         if self.v is not None:
             blocks[..., m, :m] = blocks[..., :m, m] = -(weights * self.v).mT @ u
             blocks[..., m, m] = (weights * self.v**2).sum(axis=-2)

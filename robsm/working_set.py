@@ -6,20 +6,26 @@
 __all__ = ['symmetrize', 'select', 'tie']
 
 # %% ../nbs/internals/working_set.ipynb #874e5104
+from functools import partial
+
 import numpy as np
 
 from ._checks import Array, Indices
 from ._jit import jit
+from ._parallel import over_ranges
 
 # %% ../nbs/internals/working_set.ipynb #01a4eb1d
 @jit
+def _symmetrize(matrix: Array, low: int, high: int) -> None:
+    for top in range(low, high, 16):
+        for k in range(top, len(matrix)):
+            for j in range(top, min(top + 16, high, k)):
+                matrix[j, k] = matrix[k, j] = (matrix[j, k] + matrix[k, j]) / 2
+
+
 def symmetrize(matrix: Array) -> None:
     """Average the leading square of a matrix (m, r) with its transpose, in place."""
-    m = len(matrix)
-    for top in range(0, m, 16):
-        for k in range(top, m):
-            for j in range(top, min(top + 16, k)):
-                matrix[j, k] = matrix[k, j] = (matrix[j, k] + matrix[k, j]) / 2
+    over_ranges(partial(_symmetrize, matrix), len(matrix), 40 * matrix.size)
 
 # %% ../nbs/internals/working_set.ipynb #05ae2f54
 @jit

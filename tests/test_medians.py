@@ -81,3 +81,15 @@ def test_median_of_means_leaves_out_the_last_rows():
     assert np.allclose(median_of_means(X, 1), X.mean(axis=0))
     assert np.allclose(median_of_means(X, 2), X[:22].mean(axis=0))
     assert np.array_equal(median_of_means(X, 23), geometric_median(X))
+
+
+@pytest.mark.parametrize("shape", [(40_000, 3), (2000, 60), (100, 2000)])
+def test_large_tables(shape):
+    X = np.random.default_rng(2).exponential(size=shape)
+    assert net_pull(X, np.ones(len(X)), geometric_median(X)) < 1e-7
+    X[:: min(len(X) // 12, 50)] = 1e200  # exactly the rows that the quick start looks at
+    assert np.abs(geometric_median(X)).max() < 3
+    for value in np.nan, np.inf:
+        X[7, 1] = value
+        with pytest.raises(ValueError, match="row 7, column 1"):
+            geometric_median(X)

@@ -120,13 +120,13 @@ def test_weighted_rows_match_brute_force(model):
 @given(
     st.integers(0, 10**6),
     st.sampled_from(MODELS),
-    st.integers(1, 7),
+    st.sampled_from([1, 2, 3, 7, 33]),  # the last is too large to follow exactly
     st.sampled_from([1, 2, 3, 10, 30]),
     st.booleans(),
     st.booleans(),
 )
 def test_optimality_conditions(seed, model, m, n_blocks, symmetric, penalize_all):
-    X, form = table(seed, 30, m), {"symmetric": symmetric, "penalize_all": penalize_all}
+    X, form = table(seed, 60, m), {"symmetric": symmetric, "penalize_all": penalize_all}
     path = score_matching_path(X, model, n_blocks=n_blocks, beta=0.02, n_penalties=6, **form)
     assert_optimal(path, *brute_force(X, model, n_blocks, 0.02), **form)
     assert path.n_edges[0] == 0
@@ -178,7 +178,7 @@ def test_unbounded_objective_ends_the_path(n, m, model):
 
 def test_says_when_it_did_not_converge():
     with pytest.warns(PathWarning, match="did not converge"):
-        path = score_matching_path(table(6, 50, 20), Gaussian(), max_iter=2)
+        path = score_matching_path(table(6, 80, 40), Gaussian(), max_iter=2)
     assert (path.converged == (path.violations <= 1e-6)).all() and not path.converged.all()
 
 

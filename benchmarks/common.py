@@ -1,0 +1,76 @@
+"""What the benchmarks share: timing, the bridge to R, and the tables."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+Record = dict[str, Any]
+
+
+def timed(work: Callable[[], Any], *, warm_up: bool = True) -> tuple[float, Any]:
+    """Return the least CPU time of one call, over batches of at least 0.2 s, and its result."""
+    if warm_up:
+        work()
+    best, total = np.inf, 0.0
+    while total < 2:
+        start, calls, spent = time.process_time(), 0, 0.0
+        while spent < 0.2:
+            result, calls = work(), calls + 1
+            spent = time.process_time() - start
+        best, total = min(best, spent / calls), total + spent
+    return best, result
+
+
+def in_r(task: str, X: np.ndarray, *arguments: object, penalties: Any = ()) -> tuple[float, np.ndarray] | None:
+    """Return the CPU time and the result of a task in peers.R, or None if its package is absent."""
+    if not shutil.which("Rscript"):
+        return None
+    with TemporaryDirectory() as folder:
+        np.ascontiguousarray(X, float).tofile(Path(folder, "x.bin"))
+        np.array(penalties, float).tofile(Path(folder, "penalties.bin"))
+        command = ["Rscript", Path(__file__).with_name("peers.R"), task, folder, *X.shape, *arguments]
+        done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+        if done.returncode == 3:
+            return None
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        result = np.fromfile(Path(folder, "result.bin"))
+    return result[0], result[1:]
+
+
+def standardized(X: np.ndarray) -> np.ndarray:
+    return (X - X.mean(axis=0)) / X.std(axis=0)
+
+
+@cache
+def stock_returns() -> np.ndarray | None:
+    """The 1,257 × 452 standardised log-returns in the R package huge, if that is installed."""
+    found = in_r("huge.stocks", np.zeros((1, 1)))
+    return found and standardized(found[1].reshape(-1, 452))
+
+
+def sparse_gaussian(n: int, m: int, seed: int = 0) -> np.ndarray:
+    """Standardised rows whose precision has about 4 entries ±U(0.5, 1) in each row."""
+    rng = np.random.default_rng(seed)
+    upper = sparse.triu(sparse.random_array((m, m), density=min(4 / m, 1), random_state=rng), 1)
+    upper.data = rng.uniform(0.5, 1, upper.nnz) * rng.choice([-1, 1], upper.nnz)
+    theta = (upper + upper.T).toarray()
+    theta += np.diag(0.4 + 0.9 * abs(theta).sum(axis=1))
+    mixing, X = np.linalg.inv(np.linalg.cholesky(theta)), np.empty((n, m))
+    for start in range(0, n, 10_000):
+        X[start : start + 10_000] = rng.normal(size=X[start : start + 10_000].shape) @ mixing
+    X -= X.mean(axis=0)
+    X /= np.sqrt(np.einsum("ij,ij->j", X, X) / n)
+    return X
+
+
+def sparse_square_root(n: int, m: int, seed: int = 0) -> np.ndarray:
+    return 0.01 + sparse_gaussian(n, m, seed) ** 2

@@ -1,0 +1,88 @@
+# Time one task in an installed R package. speed.py calls this; see there for the tasks.
+# Usage: Rscript peers.R TASK FOLDER N M [ARGUMENT ...]. FOLDER holds x.bin and gets result.bin.
+arguments <- commandArgs(trailingOnly = TRUE)
+task <- arguments[1]
+folder <- arguments[2]
+n <- as.integer(arguments[3])
+m <- as.integer(arguments[4])
+rest <- arguments[-(1:4)]
+package <- sub("[.].*", "", task)
+if (!requireNamespace(package, quietly = TRUE)) quit(status = 3)
+read <- function(name) readBin(file.path(folder, name), "double", 1e8)
+X <- matrix(read("x.bin"), n, m, byrow = TRUE)
+
+# The least CPU time of one call, over batches that last at least 0.2 s each.
+timed <- function(work) {
+  best <- Inf
+  total <- 0
+  while (total < 2) {
+    start <- sum(proc.time()[1:2])
+    calls <- 0
+    repeat {
+      result <- work()
+      calls <- calls + 1
+      if ((spent <- sum(proc.time()[1:2]) - start) >= 0.2) break
+    }
+    best <- min(best, spent / calls)
+    total <- total + spent
+  }
+  c(best, result)
+}
+
+genscore_path <- function() {
+  gaussian <- rest[1] == "gaussian"
+  domain <- genscore::make_domain(if (gaussian) "R" else "R+", p = m)
+  h <- if (gaussian) NULL else genscore::get_h_hp("pow", 1.5)
+  penalties <- read("penalties.bin")
+  timed(function() {
+    loss <- genscore::get_elts(h, X, rest[1], domain, centered = rest[2] == "True",
+                               diagonal_multiplier = 1 + as.numeric(rest[3]))
+    fit <- NULL
+    for (penalty in penalties) fit <- genscore::get_results(loss, "symmetric", penalty, previous_res = fit)
+    fit$K
+  })
+}
+
+# Thirty penalties, down to the one that gives the wanted number of edges. Finding it is not timed.
+glasso_path <- function() {
+  S <- cor(X)
+  largest <- max(abs(S[upper.tri(S)]))
+  ends <- largest * c(1, 0.9)
+  edges <- function(penalty) sum(glassoFast::glassoFast(S, penalty)$wi[upper.tri(S)] != 0)
+  while (edges(ends[2]) < as.integer(rest[1]) && ends[2] > 1e-4) ends <- ends[2] * c(1, 0.8)
+  for (i in 1:7) ends[1 + (edges(mean(ends)) >= as.integer(rest[1]))] <- mean(ends)
+  path <- function(warm) function() {
+    S <- cor(X)
+    fit <- NULL
+    for (penalty in exp(seq(log(largest), log(mean(ends)), length.out = 30))) {
+      fit <- if (warm && !is.null(fit)) {
+        glassoFast::glassoFast(S, penalty, start = "warm", w.init = fit$w, wi.init = fit$wi)
+      } else {
+        glassoFast::glassoFast(S, penalty)
+      }
+    }
+    fit$wi
+  }
+  cold <- timed(path(FALSE))
+  if (rest[2] == "cold") return(cold)
+  warm <- timed(path(TRUE))
+  if (warm[1] < cold[1]) warm else cold
+}
+
+result <- switch(task,
+  genscore.path = genscore_path(),
+  glassoFast.path = glasso_path(),
+  genscore.gen = timed(function() {
+    genscore::gen(as.integer(rest[1]), "exp", FALSE, rep(0, m), X, genscore::make_domain("R+", p = m),
+                  finite_infinity = 100, seed = 1, burn_in = 1000, thinning = 100, verbose = FALSE)
+  }),
+  Gmedian.Weiszfeld = timed(function() Gmedian::Weiszfeld(X)$median),
+  pcaPP.l1median = timed(function() pcaPP::l1median(X)),
+  pcaPP.VaZh = timed(function() pcaPP::l1median_VaZh(X)$par),
+  ddalpha.depth = timed(function() ddalpha::depth.halfspace(X, X, exact = TRUE)),
+  huge.stocks = {
+    utils::data("stockdata", package = "huge")
+    c(0, t(diff(log(stockdata$data))))
+  }
+)
+writeBin(as.double(result), file.path(folder, "result.bin"))

@@ -1,0 +1,32 @@
+"""Run the benchmarks, and write their results beside this file.
+
+    python benchmarks/run.py [speed] [scale] [calls] [accuracy]
+
+With no name, all run. Peers that are not installed are skipped. Keep the machine otherwise idle.
+"""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+NAMES = ["speed", "scale", "calls", "accuracy"]
+
+
+def main(names: list[str]) -> None:
+    if not set(names) <= set(NAMES):
+        sys.exit(__doc__)
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # before NumPy loads
+    import pandas as pd
+
+    for name in names or NAMES:
+        records = []
+        for record in importlib.import_module(name).run():
+            print(*(f"{v:.4g}" if isinstance(v, float) else v for v in record.values()), sep=" | ", flush=True)
+            records.append(record)
+        if records:
+            pd.DataFrame(records).to_csv(Path(__file__).parent / "results" / f"{name}.csv", index=False, float_format="%.4g")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,129 @@
+"""The command, on files as people save them."""
+
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+from robsm import DataWarning, Gaussian, random_interactions, read_table
+from robsm.cli import main
+
+VALUES = Gaussian().sample(random_interactions(4, "chain", random_state=0), 80, random_state=0).round(3)
+ROWS = [",".join(map(str, row)) for row in VALUES]
+CLEAN = "\n".join(["a,b,c,d", *ROWS]) + "\n"
+VARIANTS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "padded": CLEAN.replace(",", " , "),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "blank rows": "\n\n" + CLEAN.replace("\n", "\n\n,,,\n \n", 9),
+    "trailing separators": CLEAN.replace("\n", ",,\n"),
+    "trailing separator below the header": "a,b,c,d\n" + ",\n".join(ROWS) + ",\n",
+    "title": "Assay 12\n\n" + CLEAN,
+    "padded title": "Assay 12,,,\nYear,2024,,\n" + CLEAN,
+    "title with commas": "Assay 12, plate B, May\n" + CLEAN.replace(",", ";"),
+    "title as wide as a header": "Assay 12, plate B, May\n" + CLEAN,
+    "quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "pandas index": pd.DataFrame(VALUES, columns=list("abcd")).to_csv(),
+    "R row names": "a,b,c,d\n" + "".join(f'"{i + 1}",{row}\n' for i, row in enumerate(ROWS)),
+}
+AMBIGUOUS = {
+    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), "Line 2 .*--decimal", ["--decimal", ","]),
+    "units row": (CLEAN.replace("\n", "\nmg,mg,mg,mg\n", 1), "Line 2 .*--skip-lines 2", ["--skip-lines", "2"]),
+    "footer": (CLEAN + "Source: lab\n", "Line 82 .*--skip-lines 82", ["--skip-lines", "82"]),
+    "short line": (CLEAN + "1,2\n", "Line 82 has 2 cells", ["--skip-lines", "82"]),
+    "long line": (CLEAN + "1,234,5,6,7\n", "Line 82 has 5 cells", ["--skip-lines", "82"]),
+    "labels": ("ID," + CLEAN.strip().replace("\n", "\nx,"), "'ID'.*--labels", ["--labels", "id"]),
+    "utf-16": (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
+}
+
+
+@pytest.fixture
+def save(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(content):
+        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return "table.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_reads_like_the_clean_table(save, name):
+    table = read_table(save(VARIANTS[name]))
+    assert list(table) == list("abcd") and np.array_equal(table, VALUES)
+
+
+@pytest.mark.parametrize("name", AMBIGUOUS)
+def test_ambiguity_names_the_flag_that_settles_it(save, capsys, name):
+    content, message, flags = AMBIGUOUS[name]
+    assert main(["fit", save(CLEAN)]) == 0
+    expected = capsys.readouterr().out
+    with pytest.raises(ValueError, match=message):
+        read_table(save(content))
+    assert main(["fit", "table.csv", *flags]) == 0 and capsys.readouterr().out == expected
+
+
+def test_numbers_in_the_header(save):
+    with pytest.raises(ValueError, match=r"Line 1 .*--header-line 0"):
+        read_table(save("\n".join(ROWS)))
+    assert np.array_equal(read_table("table.csv", header_line=0), VALUES)
+    taxa = "soil,901,902,903,904\n" + "".join(f"s{i},{row}\n" for i, row in enumerate(ROWS))
+    assert list(read_table(save(taxa), labels=["soil"])) == ["901", "902", "903", "904"]
+
+
+def test_marks_inside_cells(save):
+    text = 'a,b,c\n"1,200.5",NaN,n/a\n3,#N/A,?\n'
+    with pytest.raises(ValueError, match="--thousands"):
+        read_table(save(text))
+    table = read_table("table.csv", thousands=",", missing=["?"])
+    assert table.a.tolist() == [1200.5, 3] and table[["b", "c"]].isna().all(axis=None)
+
+
+def test_row_counter_is_noticed(save):
+    with pytest.warns(DataWarning, match="--labels 'id'"):
+        read_table(save(pd.DataFrame(VALUES, columns=list("abcd")).to_csv(index_label="id")))
+
+
+@pytest.mark.parametrize("content", ["", "a,b\n", "a\n1\n2\n3\n", "a,a\n1,2\n3,4\n", "a,b\n1,2\n1,3\n1,4\n", b"PK\x03\x04\xff"])
+def test_errors_go_to_standard_error(save, capsys, content):
+    assert main(["fit", save(content), "-o", "edges.csv"]) == 1
+    out, err = capsys.readouterr()
+    assert not out and err.startswith("robsm: error: ") and err.count("\n") == 1 and "Error(" not in err
+
+
+def test_never_overwrites_the_input(save, tmp_path):
+    (tmp_path / "link.csv").symlink_to(save(CLEAN))
+    for flag, name in ("-o", "table.csv"), ("--flagged", "link.csv"), ("-o", "absent/edges.csv"):
+        assert main(["fit", "table.csv", flag, name]) == 1
+    assert (tmp_path / "table.csv").read_text() == CLEAN and len(list(tmp_path.iterdir())) == 2
+
+
+def test_names_stay_text_in_every_output(save):
+    names = ["=1+1", r"$\x$", "<b>", "_d"]
+    save(CLEAN.replace("a,b,c,d", ",".join(names)) + "1e9,0,0,0\n")
+    outputs = ["-o", "e.csv", "-o", "e.graphml", "--plot", "p.svg", "--flagged", "f.csv"]
+    assert main(["fit", "table.csv", "--n-edges", "6", "--resamples", "5", *outputs]) == 0
+    edges, graph = pd.read_csv("e.csv"), nx.read_graphml("e.graphml")
+    assert set(edges.source) | set(edges.target) == {"'=1+1", *names[1:]}
+    assert list(graph) == names and {"weight", "frequency", "low"} <= set(graph["=1+1"]["<b>"])
+    assert pd.read_csv("f.csv").iloc[-1].tolist() == [82, False, "'=1+1"]
+    assert not list(ElementTree.parse("p.svg").findall(".//{*}b"))
+
+
+def test_example_needs_no_development_tools():
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(['nbdev', 'fastcore', 'docstring_parser', 'matplotlib']));"
+        "from robsm.cli import main; sys.exit(main(['fit', '--example', 'sachs']))"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert result.stdout.startswith("source,target,weight\n") and "Erk,Akt," in result.stdout
+    assert "converged" in result.stderr
