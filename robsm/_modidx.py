@@ -479,7 +479,9 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                  'robsm.weiszfeld.iterate': ('internals/weiszfeld.html#iterate', 'robsm/weiszfeld.py'),
                                  'robsm.weiszfeld.weighted_middle': ('internals/weiszfeld.html#weighted_middle', 'robsm/weiszfeld.py'),
                                  'robsm.weiszfeld.weiszfeld': ('internals/weiszfeld.html#weiszfeld', 'robsm/weiszfeld.py')},
-            'robsm.working_set': { 'robsm.working_set._symmetrize': ('internals/working_set.html#_symmetrize', 'robsm/working_set.py'),
+            'robsm.working_set': { 'robsm.working_set._collect': ('internals/working_set.html#_collect', 'robsm/working_set.py'),
+                                   'robsm.working_set._mark': ('internals/working_set.html#_mark', 'robsm/working_set.py'),
+                                   'robsm.working_set._symmetrize': ('internals/working_set.html#_symmetrize', 'robsm/working_set.py'),
                                    'robsm.working_set.select': ('internals/working_set.html#select', 'robsm/working_set.py'),
                                    'robsm.working_set.symmetrize': ('internals/working_set.html#symmetrize', 'robsm/working_set.py'),
                                    'robsm.working_set.tie': ('internals/working_set.html#tie', 'robsm/working_set.py')}}}

@@ -11,7 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -108,12 +108,27 @@ def in_threads(
 
 
 def over_ranges(function: Callable[[int, int], object], n: int, cost: float) -> None:
-    """Call `function(start, stop)` on ranges that cover 0 to `n`, through `in_threads`."""
+    """Call `function(start, stop)` on ranges that cover 0 to `n`, as `in_threads` would."""
     if cost <= 2e7:
         function(0, n)
         return
-    count = n_threads(cost) + int(cost / 2e8)
-    list(in_threads(lambda i: function(n * i // count, n * (i + 1) // count), range(count), cost))
+    size = n_threads(cost)
+    count = size * (1 + int(cost / 4e8))
+    ranges = iter([(n * i // count, n * (i + 1) // count) for i in range(count)])
+
+    def work() -> None:
+        for ends in ranges:
+            function(*ends)
+
+    # The caller takes part, since waking a thread can take as long as a tenth of the work.
+    with _one_blas_thread() if size > 1 else nullcontext():
+        helpers = [_pool(size, os.getpid()).submit(work) for _ in range(size - 1)]
+        try:
+            work()
+        finally:
+            list(ranges)  # after Ctrl-C, leave the helpers nothing to begin
+            for helper in helpers:
+                helper.result()
 
 
 def over_rows(function: Callable[[slice], Result], X: Array) -> list[Result]:

@@ -180,7 +180,7 @@ class RobustScoreMatching(BaseEstimator):
         self._yardstick = Yardstick.of(table.values, model, copula)
         self._lasso = problem.lasso_loss(), problem.plain[1], problem.penalty_weights
         self._paths: list[Path] = []
-        self._warn(problem)
+        self._warn()
         return self
 
     def _check_options(self, n: int, m: int) -> None:
@@ -226,13 +226,11 @@ class RobustScoreMatching(BaseEstimator):
             return select_by_stars(problem, self.n_jobs, self.random_state)
         return select_by_fdr(problem, self.fdr, self.min_weight)
 
-    def _warn(self, problem: Problem) -> None:
-        kept = ~self.outliers_
-        touched = self.cell_outliers_[kept].mean(axis=0) > 0.1
-        lost, affected = (
-            self.outliers_.mean(),
-            (self.outliers_ | self.cell_outliers_.any(axis=1)).mean(),
-        )
+    def _warn(self) -> None:
+        rows, columns = np.divmod(np.flatnonzero(self.cell_outliers_), self.n_features_in_)
+        kept, lost = ~self.outliers_, self.outliers_.mean()
+        touched = np.bincount(columns[kept[rows]], minlength=self.n_features_in_) > 0.1 * kept.sum()
+        affected = lost + len(np.unique(rows[kept[rows]])) / len(kept)
         if lost > 0.12 or (lost > 0.08 and affected > 0.15) or touched.any():
             found = f"{lost:.0%} of the rows were set aside"
             if touched.any():

@@ -16,6 +16,7 @@ import pandas as pd
 from sklearn.utils import check_array
 
 from ._checks import Array
+from ._parallel import over_rows
 from .models import Gamma, Gaussian, PowerInteraction, SquareRoot, TruncatedGaussian
 
 # %% ../nbs/practice/inputs.ipynb #4a37c21a
@@ -111,7 +112,10 @@ def read_labelled(X: Any, min_rows: int = 1, min_columns: int = 1) -> Table:
 def check_columns(table: Table) -> None:
     """Refuse empty and constant columns, and warn of copies and of a covariance matrix given as data."""
     X, names = table.values, table.columns.tolist()
-    low, high = np.fmin.reduce(X), np.fmax.reduce(X)
+    ends = np.concatenate(
+        over_rows(lambda rows: [np.fmin.reduce(X[rows]), np.fmax.reduce(X[rows])], X)
+    )
+    low, high = np.fmin.reduce(ends), np.fmax.reduce(ends)
     for faulty, fault in (np.isnan(low), "empty"), (low == high, "constant"):
         if faulty.any():
             raise ValueError(

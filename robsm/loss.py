@@ -22,6 +22,7 @@ from robsm._checks import (
     check_number,
     chunks,
 )
+from ._parallel import over_rows
 from .forms import BlockLoss, Loss, Pattern, RowLoss
 from .gmom import Blocks, block_weights, check_overflow
 from .medians import Median, block_size, geometric_median
@@ -107,8 +108,14 @@ def explicit_loss(
         s = np.maximum(blocks[:, m, m], 1e-300)
         mu = -blocks[:, m, :m] / s[:, None]
         squares = squares + s[:, None] * shift * (2 * mu + shift)
-        cross = blocks[:, m, :m, None] * mu[:, None, :]
-        blocks = np.add(cross, blocks[:, :m, :m], out=cross)
+        whole, blocks = blocks, np.empty((len(blocks), m, m))
+
+        def subtract(rows: slice) -> None:
+            np.add(
+                whole[:, m, rows, None] * mu[:, None, :], whole[:, rows, :m], out=blocks[:, rows]
+            )
+
+        over_rows(subtract, blocks[0])
         g, result = _profile_g(g, mu + shift, s)
     elif beta:
         blocks = blocks.copy()

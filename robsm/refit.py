@@ -65,7 +65,9 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
 
 def _gaussian_refit(covariance: Array, pattern: Pattern) -> tuple[Any, bool]:
     W, values = covariance.copy(), np.zeros(len(pattern.columns))
-    tol = 1e-7 if len(W) <= 100 else 1e-5  # far below the noise; a sweep of a large W is costly
+    tol = (
+        1e-7 * np.clip(len(W) / 100, 1, 30) ** 2
+    )  # far below the noise; a sweep of a large W is costly
     converged = any(_likelihood_sweep(*pattern, W, values) < tol for _ in range(2000))
     theta = csr_array((values, pattern.columns, pattern.starts))
     return (theta + theta.T) / 2, converged

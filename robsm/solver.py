@@ -174,20 +174,12 @@ class Solver:
         nothing, g = np.zeros(0), self.loss.g.copy()
         if self.symmetric:
             symmetrize(g)
-        starts, columns, values, _, slopes, _ = select(
-            0 * self._pattern.starts,
-            self._pattern.columns[:0],
-            nothing,
-            nothing,
-            g,
-            g,
-            0.0,
-            self.weights,
-            0.0,
+        empty = Pattern(0 * self._pattern.starts, self._pattern.columns[:0])
+        pattern, values, _, slopes, _ = select(
+            empty, nothing, nothing, g, g, 0.0, self.weights, 0.0
         )
-        pattern = Pattern(starts, columns)
         z, _ = self._tie(pattern, values, slopes, 1.0)
-        H = hessian(starts, z.index, self.loss.gram(pattern), len(z.x))
+        H = hessian(pattern.starts, z.index, self.loss.gram(pattern), len(z.x))
         solutions, gaps = follow(H, z.slope, z.penalty, z.scale, np.ascontiguousarray(penalties))
         for penalty, row, gap in zip(
             penalties.tolist(), solutions[:, z.index], gaps.tolist(), strict=True
@@ -241,15 +233,14 @@ class Solver:
 
     def _move(self, penalty: float, reach: float) -> tuple[Unknowns, float, bool]:
         """Move to a new working set. Return its lasso, the violation, and whether all violators fit."""
-        state = (*self._pattern, self._values, self._old_values, self._gradient, self._old_gradient)
+        state = (self._pattern, self._values, self._old_values, self._gradient, self._old_gradient)
         chosen = select(*state, reach, self.weights, 0.97 * penalty)
         # Far from the solution nearly every entry violates. Admit the worst, at most doubling the set.
         room, urge, whole = max(len(self._values), 5 * len(self._sizes), 1000), chosen[-1], True
         if len(urge) > room and np.count_nonzero(urge) > room:
             level = np.partition(urge, -room)[-room] * (1 - 1e-12)
             chosen, whole = select(*state, reach, self.weights, level), bool(level <= penalty)
-        starts, columns, self._values, self._old_values, slopes, _ = chosen
-        self._pattern = Pattern(starts, columns)
+        self._pattern, self._values, self._old_values, slopes, _ = chosen
         return *self._tie(self._pattern, self._values, slopes, penalty), whole
 
     def _tie(
