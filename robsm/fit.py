@@ -232,7 +232,7 @@ class RobustScoreMatching(BaseEstimator):
         touched = np.bincount(columns[kept[rows]], minlength=self.n_features_in_) > 0.1 * kept.sum()
         affected = lost + len(np.unique(rows[kept[rows]])) / len(kept)
         if lost > 0.12 or (lost > 0.08 and affected > 0.15) or touched.any():
-            found = f"{lost:.0%} of the rows were set aside"
+            found = f"{self.outliers_.sum():,} rows ({lost:.0%}) were set aside"
             if touched.any():
                 found += f", and over a tenth of the cells were replaced in {name_some(self.columns_[touched])}"
             advice = "The table may be a mixture of groups, or the model may not suit it."

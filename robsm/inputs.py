@@ -103,14 +103,14 @@ def read_labelled(X: Any, min_rows: int = 1, min_columns: int = 1) -> Table:
     if (infinite := np.isinf(values)).any():
         i, j = np.argwhere(infinite)[0]
         raise ValueError(
-            f"Column {columns.tolist()[j]!r} has an infinite value in row {rows[i]}. "
+            f"Column {columns.tolist()[j]!r} has an infinite value in row {rows[[i]].tolist()[0]}. "
             "Replace it by NaN to treat it as missing."
         )
     return Table(values, columns, rows)
 
 # %% ../nbs/practice/inputs.ipynb #22035895
 def check_columns(table: Table) -> None:
-    """Refuse empty and constant columns, and warn of copies and of a covariance matrix given as data."""
+    """Refuse empty and constant columns, and warn of copies, of a time series and of a covariance matrix."""
     X, names = table.values, table.columns.tolist()
     ends = np.concatenate(
         over_rows(lambda rows: [np.fmin.reduce(X[rows]), np.fmax.reduce(X[rows])], X)
@@ -124,6 +124,19 @@ def check_columns(table: Table) -> None:
     if len(X) == len(names) and (X.diagonal() > 0).all() and np.allclose(X, X.T, rtol=1e-6, atol=0):
         message = "X is square and symmetric, so it looks like a covariance matrix. Pass the data, one row per observation."
         warnings.warn(message, DataWarning, stacklevel=3)
+    head = X[: max(100, 500_000 // len(names))]
+    with warnings.catch_warnings(action="ignore"):  # a column may be empty here
+        steps, spread = (
+            np.nanmean(abs(np.diff(head, axis=0)), axis=0),
+            np.nanmean(abs(head - np.nanmedian(head, axis=0)), axis=0),
+        )
+    if len(X) >= 50 and np.mean(steps < 0.3 * spread) > 0.5:
+        message = "Each row is much like the one before, but the fit takes rows to be independent."
+        warnings.warn(
+            f"{message} For a time series of levels, such as prices, fit their changes.",
+            DataWarning,
+            stacklevel=3,
+        )
     if copies := _copies(X[:: 1 + min(X.size // 500_000, len(X) // 100)], X):
         pairs = name_some([(names[j], names[k]) for j, k in copies])
         message = (
@@ -164,9 +177,9 @@ def _copies(sample: Array, X: Array) -> list[tuple[int, int]]:
 def name_some(items: Any, most: int = 10) -> str:
     """List the first few of some labels, and count the rest."""
     labels = items.tolist() if hasattr(items, "tolist") else list(items)
-    return ", ".join(map(repr, labels[:most])) + f" and {len(labels) - most} more" * (
-        len(labels) > most
-    )
+    return " ".join(
+        ", ".join(map(repr, labels[:most])).split()
+    ) + f" and {len(labels) - most} more" * (len(labels) > most)
 
 # %% ../nbs/practice/inputs.ipynb #d0e9c167
 def _position(name: Hashable, columns: pd.Index) -> int:

@@ -47,7 +47,8 @@ def place_nodes(m: int, edges: Indices) -> Array:
         for nodes in sorted(nx.connected_components(graph), key=len, reverse=True)
     ]
     pieces, positions = [_piece(part) for part in parts], np.empty((m, 2))
-    boxes = [piece.max(axis=0) + 1.2 for piece in pieces]
+    # In a large graph, nodes without an edge go unnamed and are packed tightly.
+    boxes = [piece.max(axis=0) + (1.2 if len(piece) > 1 or m <= 30 else 0.4) for piece in pieces]
     width = max(1.3 * np.sqrt(sum(box.prod() for box in boxes)), *(box[0] for box in boxes))
     left = top = height = 0.0
     for part, piece, box in zip(parts, pieces, boxes, strict=True):

@@ -152,7 +152,7 @@ class PowerInteraction:
             if (outside := X[rows] <= 0 if self.logarithmic else X[rows] < 0).any():
                 i, j = np.argwhere(outside)[0].tolist()
                 value, column = X[rows][i, j], j if labels is None else labels[j]
-                row = rows.start + i if index is None else index[rows.start + i]
+                row = rows.start + i if index is None else index[[rows.start + i]].tolist()[0]
                 cause, other = "Negative values in data do not suit it", "Gaussian or the copula"
                 if value == 0:
                     cause, other = "It takes logarithms, so it allows no zeros", "square-root"

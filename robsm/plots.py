@@ -18,13 +18,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from .layout import place_nodes
 from scipy.sparse import csr_array
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import Array, Indices
 from .fit import RobustScoreMatching, edge_weights
 from .inputs import name_some
+from .layout import place_nodes
 from .style import BLACK, COLORS, GREEN, GREY, ORANGE, PURPLE, SKY
 
 # %% ../nbs/practice/plots.ipynb #069bcc33
@@ -106,7 +106,7 @@ def plot_network(
     groups : array-like of shape (m,), or a mapping from labels to groups, optional
         Each group gets its own colour and shape.
     labels : bool, optional
-        Whether to name the nodes. By default they are named if there are at most 60.
+        Whether to name the nodes. By default all are named up to 30, and those with an edge up to 70.
 
     Returns
     -------
@@ -123,9 +123,12 @@ def plot_network(
         raise ValueError(f"positions must hold points in the plane, but has shape {points.shape}.")
     thickest, strongest = float(np.clip(25 / np.sqrt(m), 1.2, 6)), abs(weights).max(initial=1e-9)
     widths = thickest * (0.08 + 0.92 * abs(weights) / strongest)
+    alpha = (
+        np.clip(widths / thickest + 200 / len(edges), 0, 0.8) if len(edges) else 1
+    )  # weak edges fade in a crowd
     ax.add_collection(
         LineCollection(
-            list(points[edges]), colors=_by_sign(weights), linewidths=widths, alpha=0.8, zorder=1
+            list(points[edges]), colors=_by_sign(weights), linewidths=widths, alpha=alpha, zorder=1
         )
     )
     handles = {
@@ -144,7 +147,7 @@ def plot_network(
     names, colours, size = (
         list(dict.fromkeys(member)),
         [GREY, GREEN, PURPLE, ORANGE, SKY, BLACK],
-        np.clip(4000 / m, 8, 130),
+        np.clip(4000 / m, 12, 130),
     )
     for i, name in enumerate(names):
         colour, shape = colours[(i + (groups is not None)) % 6], "os^Dv"[i // 6 % 5]
@@ -154,10 +157,11 @@ def plot_network(
         )
         if groups is not None and len(names) <= 30:
             handles[f"{_short(name)} "] = Line2D([], [], color=colour, marker=shape, ls="")
-    if m <= 60 if labels is None else labels:
+    named = np.arange(m) if m <= 30 or labels else np.unique(edges)
+    if len(named) <= 70 if labels is None else labels:
         style = {"ha": "center", "va": "bottom", "size": 10 if m <= 30 else 7, "parse_math": False}
         box = {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "lw": 0}
-        for label, point in zip(fit.columns_, points, strict=True):
+        for label, point in zip(fit.columns_[named], points[named], strict=True):
             ax.annotate(
                 _short(label),
                 point,

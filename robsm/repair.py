@@ -159,5 +159,7 @@ def fill_and_judge(Z: Array, unknown: Mask, model: WorkingModel, weights: Array)
         )
 
     list(in_threads(judge, chunks(n, m, budget=max(2**17, 128 * m)), n * m * m))
-    rest = np.maximum(1 - weights * model.influence * distances, 1e-3)
-    return Judgement(distances.clip(0) / rest, worst, residuals / rest)
+    # Leaving a row out moves the mean away from it, and takes its own direction out of the covariance.
+    stretch = 1 / np.maximum(1 - weights / max(weights.sum(), 1), 0.5)
+    rest = np.maximum(1 - stretch * weights * model.influence * distances, 1e-6)
+    return Judgement(stretch**2 * distances.clip(0) / rest, worst, stretch * residuals / rest)

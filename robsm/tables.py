@@ -259,6 +259,12 @@ def read_table(
             DataWarning,
             2,
         )
+    if len(data) > 5 and np.allclose(
+        data.iloc[-1].to_numpy(float), data.iloc[:-1].sum().to_numpy(float), rtol=1e-4, atol=0
+    ):
+        raise ValueError(
+            f"Line {data.index[-1]} holds the totals of the lines above. Pass --skip-lines {data.index[-1]} to leave it out."
+        )
     index = frame[kept_aside].rename(columns={"": "label"}).reset_index(allow_duplicates=True)
     return data.astype(float).set_axis(
         pd.MultiIndex.from_frame(index) if kept_aside else frame.index

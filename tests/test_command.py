@@ -38,6 +38,7 @@ AMBIGUOUS = {
     "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), "Line 2 .*--decimal", ["--decimal", ","]),
     "units row": (CLEAN.replace("\n", "\nmg,mg,mg,mg\n", 1), "Line 2 .*--skip-lines 2", ["--skip-lines", "2"]),
     "footer": (CLEAN + "Source: lab\n", "Line 82 .*--skip-lines 82", ["--skip-lines", "82"]),
+    "totals": (CLEAN + ",".join(map(str, VALUES.sum(axis=0))), "Line 82 holds the totals", ["--skip-lines", "82"]),
     "short line": (CLEAN + "1,2\n", "Line 82 has 2 cells", ["--skip-lines", "82"]),
     "long line": (CLEAN + "1,234,5,6,7\n", "Line 82 has 5 cells", ["--skip-lines", "82"]),
     "labels": ("ID," + CLEAN.strip().replace("\n", "\nx,"), "'ID'.*--labels", ["--labels", "id"]),

@@ -86,6 +86,17 @@ def test_copied_column(model, factor):
     assert check_proper(fit.model_, fit.interactions_, fit.eta_) > 0
 
 
+def test_wide_table_with_strong_factors_keeps_its_rows():
+    rng = np.random.default_rng(11)
+    X = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 1000)) + 0.4 * rng.normal(size=(60, 1000))
+    assert RobustScoreMatching().fit(X).outliers_.mean() < 0.05
+
+
+def test_time_series_of_levels():
+    with pytest.warns(DataWarning, match="fit their changes"):
+        RobustScoreMatching().fit(frame().cumsum())
+
+
 def test_exact_zeros():
     X = frame(SquareRoot(), 3000)
     X = X.where(X.quantile(0.4) < X, 0)
