@@ -1,4 +1,4 @@
-"""The default fit on simulated dirty tables, beside the thesis's estimator and the graphical lasso."""
+"""The default fit on dirty tables, beside the thesis's estimator and the graphical lasso."""
 
 import warnings
 from collections.abc import Iterator
@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 from common import Record
 
-from robsm import Gaussian, RobustScoreMatching, SquareRoot, contaminate, f1_score, random_interactions, roc_auc, score_matching_path
+from robsm import (
+    Gaussian,
+    RobustScoreMatching,
+    SquareRoot,
+    contaminate,
+    f1_score,
+    random_interactions,
+    roc_auc,
+    score_matching_path,
+)
 from robsm._parallel import run_tasks
 from robsm.evaluation import relative_error
 from robsm.peers import correlation, glasso_path
@@ -39,11 +48,15 @@ def one_table(task: tuple[str, int]) -> list[Record]:
 
     def thesis(X: np.ndarray, n_blocks: int) -> float:
         options = {"beta": 0.3, "min_ratio": 0.01} if m >= n else {"min_ratio": 1e-3}
-        return roc_auc(score_matching_path(X, model, n_blocks=n_blocks, n_penalties=40, **options), truth)
+        return roc_auc(
+            score_matching_path(X, model, n_blocks=n_blocks, n_penalties=40, **options), truth
+        )
 
     for condition, share in conditions(model.nonnegative):
         kind, _, size = condition.replace("clean", "noise").partition(":")
-        X, wrong = contaminate(clean, share, kind, model=model, size=float(size or 0), random_state=rng)
+        X, wrong = contaminate(
+            clean, share, kind, model=model, size=float(size or 0), random_state=rng
+        )
         good = ~wrong if wrong.ndim == 1 else np.ones(n, dtype=bool)
         with warnings.catch_warnings(action="ignore"):
             fit, oracle = RobustScoreMatching(model).fit(X), thesis(clean[good], 1)
@@ -58,14 +71,34 @@ def one_table(task: tuple[str, int]) -> list[Record]:
                 "good_rows_lost": fit.outliers_[good].mean(),
             }
             if seed < SEEDS[PEER_RUNS] and (share == 0.1 or condition in ("clean", "cells")):
-                values |= {"default, same runs": auc, "K = n/10": thesis(X, n // 10), "K = n": thesis(X, n)}
+                values |= {
+                    "default, same runs": auc,
+                    "K = n/10": thesis(X, n // 10),
+                    "K = n": thesis(X, n),
+                }
                 for peer in ["pearson", "ranks"] + ["mcd"] * (n > 2 * m):
-                    path = glasso_path(correlation(model.transform(X), peer), 12, 0.01 if m <= 20 else 0.05)
+                    path = glasso_path(
+                        correlation(model.transform(X), peer), 12, 0.01 if m <= 20 else 0.05
+                    )
                     values[f"glasso {peer}"] = roc_auc(path, truth)
-        records += [{"scenario": name, "condition": condition, "share": share, "measure": k, "value": v} for k, v in values.items()]
+        records += [
+            {"scenario": name, "condition": condition, "share": share, "measure": k, "value": v}
+            for k, v in values.items()
+        ]
 
-    empty = [RobustScoreMatching(model).fit(rng.permuted(clean, axis=0)).edges_.empty for _ in range(5)]
-    return [*records, {"scenario": name, "condition": "independent", "share": 0.0, "measure": "no_edges", "value": np.mean(empty)}]
+    empty = [
+        RobustScoreMatching(model).fit(rng.permuted(clean, axis=0)).edges_.empty for _ in range(5)
+    ]
+    return [
+        *records,
+        {
+            "scenario": name,
+            "condition": "independent",
+            "share": 0.0,
+            "measure": "no_edges",
+            "value": np.mean(empty),
+        },
+    ]
 
 
 def run() -> Iterator[Record]:

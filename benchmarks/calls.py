@@ -30,13 +30,21 @@ def wall(*command: str, repeats: int = 3, **environment: str) -> float:
 
 
 def processes() -> Iterator[tuple[str, float]]:
-    yield "import numba, pandas, sklearn.base", wall(sys.executable, "-c", "import numba, pandas, sklearn.base")
+    yield (
+        "import numba, pandas, sklearn.base",
+        wall(sys.executable, "-c", "import numba, pandas, sklearn.base"),
+    )
     yield "import robsm", wall(sys.executable, "-c", "import robsm")
     yield "robsm fit --example sachs", wall(COMMAND, "fit", "--example", "sachs")
     with TemporaryDirectory() as folder:
-        yield "the same, compiling its kernels", wall(COMMAND, "fit", "--example", "sachs", repeats=1, NUMBA_CACHE_DIR=folder)
+        yield (
+            "the same, compiling its kernels",
+            wall(COMMAND, "fit", "--example", "sachs", repeats=1, NUMBA_CACHE_DIR=folder),
+        )
         for n, m in (2000, 500), (100_000, 50):
-            pd.DataFrame(sparse_gaussian(n, m)).add_prefix("x").to_csv(file := f"{folder}/x.csv", index=False, float_format="%.5f")
+            pd.DataFrame(sparse_gaussian(n, m)).add_prefix("x").to_csv(
+                file := f"{folder}/x.csv", index=False, float_format="%.5f"
+            )
             yield f"robsm fit, {n:,} × {m}", wall(COMMAND, "fit", file, repeats=2)
 
 
@@ -55,7 +63,10 @@ def calls(n: int, m: int) -> dict[str, Callable[[], object]]:
         "square root": lambda: RobustScoreMatching("sqrt").fit(positive),
         "reweight=False": lambda: RobustScoreMatching(reweight=False).fit(X),
         "n_edges=2m": lambda: RobustScoreMatching(n_edges=2 * m).fit(X),
-        **{f'selector="{s}"': lambda s=s: RobustScoreMatching(selector=s).fit(X) for s in ("ebic", "cv", "stars")},
+        **{
+            f'selector="{s}"': lambda s=s: RobustScoreMatching(selector=s).fit(X)
+            for s in ("ebic", "cv", "stars")
+        },
         "edge_stability, 20 resamples": lambda: robsm.edge_stability(fit, X, n_resamples=20),
         "score": lambda: fit.score(X),
         "Gaussian sample": lambda: robsm.Gaussian().sample(theta, n),
@@ -64,7 +75,12 @@ def calls(n: int, m: int) -> dict[str, Callable[[], object]]:
         "tukey_median, 2 columns": lambda: robsm.tukey_median(plane),
         **{
             plot.__name__: lambda plot=plot: drawn(plot)
-            for plot in (robsm.plot_network, robsm.plot_interactions, robsm.plot_path, robsm.plot_outliers)
+            for plot in (
+                robsm.plot_network,
+                robsm.plot_interactions,
+                robsm.plot_path,
+                robsm.plot_outliers,
+            )
         },
     }
 
@@ -76,4 +92,8 @@ def run() -> Iterator[Record]:
     for n, m in (200, 20), (2000, 500):
         for work, call in calls(n, m).items():
             with warnings.catch_warnings(action="ignore"):
-                yield {"work": work, "size": f"{n:,} × {m}", "seconds": timed(call, warm_up=n < 1000)[0]}
+                yield {
+                    "work": work,
+                    "size": f"{n:,} × {m}",
+                    "seconds": timed(call, warm_up=n < 1000)[0],
+                }

@@ -29,14 +29,23 @@ def timed(work: Callable[[], Any], *, warm_up: bool = True) -> tuple[float, Any]
     return best, result
 
 
-def in_r(task: str, X: np.ndarray, *arguments: object, penalties: Any = ()) -> tuple[float, np.ndarray] | None:
+def in_r(
+    task: str, X: np.ndarray, *arguments: object, penalties: Any = ()
+) -> tuple[float, np.ndarray] | None:
     """Return the CPU time and the result of a task in peers.R, or None if its package is absent."""
     if not shutil.which("Rscript"):
         return None
     with TemporaryDirectory() as folder:
         np.ascontiguousarray(X, float).tofile(Path(folder, "x.bin"))
         np.array(penalties, float).tofile(Path(folder, "penalties.bin"))
-        command = ["Rscript", Path(__file__).with_name("peers.R"), task, folder, *X.shape, *arguments]
+        command = [
+            "Rscript",
+            Path(__file__).with_name("peers.R"),
+            task,
+            folder,
+            *X.shape,
+            *arguments,
+        ]
         done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
         if done.returncode == 3:
             return None

@@ -22,10 +22,16 @@ def main(names: list[str]) -> None:
     for name in names or NAMES:
         records = []
         for record in importlib.import_module(name).run():
-            print(*(f"{v:.4g}" if isinstance(v, float) else v for v in record.values()), sep=" | ", flush=True)
+            print(
+                *(f"{v:.4g}" if isinstance(v, float) else v for v in record.values()),
+                sep=" | ",
+                flush=True,
+            )
             records.append(record)
         if records:
-            pd.DataFrame(records).to_csv(Path(__file__).parent / "results" / f"{name}.csv", index=False, float_format="%.4g")
+            pd.DataFrame(records).to_csv(
+                Path(__file__).parent / "results" / f"{name}.csv", index=False, float_format="%.4g"
+            )
 
 
 if __name__ == "__main__":

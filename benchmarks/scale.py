@@ -41,7 +41,9 @@ def measure(work: str, model: str, file: str) -> Record:
     edges = fit(X)
     seconds = time.perf_counter() - start
     # getrusage would report the parent's peak if that were higher.
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)
+    peak = next(
+        line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line
+    )
     return {"seconds": seconds, "peak_GB": int(peak.split()[1]) * 1024 / 1e9, "edges": edges}
 
 
@@ -50,10 +52,24 @@ def run() -> Iterator[Record]:
         return
     for work, model, n, m, threads in JOBS:
         with TemporaryDirectory() as folder:
-            np.save(file := f"{folder}/x.npy", (sparse_square_root if model == "sqrt" else sparse_gaussian)(n, m))
-            environment = os.environ | dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
-            output = subprocess.check_output([sys.executable, __file__, work, model, file], env=environment)
-        yield {"work": work, "model": model, "rows": n, "columns": m, "threads": threads, **json.loads(output)}
+            np.save(
+                file := f"{folder}/x.npy",
+                (sparse_square_root if model == "sqrt" else sparse_gaussian)(n, m),
+            )
+            environment = os.environ | dict.fromkeys(
+                ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads)
+            )
+            output = subprocess.check_output(
+                [sys.executable, __file__, work, model, file], env=environment
+            )
+        yield {
+            "work": work,
+            "model": model,
+            "rows": n,
+            "columns": m,
+            "threads": threads,
+            **json.loads(output),
+        }
 
 
 if __name__ == "__main__":

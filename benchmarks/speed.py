@@ -6,7 +6,15 @@ from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
-from common import Record, in_r, sparse_gaussian, sparse_square_root, standardized, stock_returns, timed
+from common import (
+    Record,
+    in_r,
+    sparse_gaussian,
+    sparse_square_root,
+    standardized,
+    stock_returns,
+    timed,
+)
 
 import robsm
 from robsm import Gaussian, SquareRoot, random_interactions, score_matching_path
@@ -26,11 +34,20 @@ def time_path(X: np.ndarray, model: PowerInteraction, **options: float) -> tuple
     return timed(work)
 
 
-def path_races(work: str, X: np.ndarray, model: PowerInteraction, *, blocks: bool = False, **options: float) -> Iterator[Record]:
+def path_races(
+    work: str, X: np.ndarray, model: PowerInteraction, *, blocks: bool = False, **options: float
+) -> Iterator[Record]:
     ours, path = time_path(X, model, **options)
     last, n_edges = path.interactions[-1].toarray(), path.n_edges[-1]
     setting = "exp" if model.nonnegative else "gaussian"
-    if peer := in_r("genscore.path", X, setting, model.centered, options.get("beta", 0), penalties=path.penalties):
+    if peer := in_r(
+        "genscore.path",
+        X,
+        setting,
+        model.centered,
+        options.get("beta", 0),
+        penalties=path.penalties,
+    ):
         differ = np.triu((peer[1].reshape(last.shape) != 0) != (last != 0), 1).sum()
         yield record(work, "genscore", ours, peer[0], f"{differ} of {n_edges} edges differ")
     if not model.nonnegative and (peer := in_r("glassoFast.path", X, n_edges, "both")):
@@ -38,27 +55,69 @@ def path_races(work: str, X: np.ndarray, model: PowerInteraction, *, blocks: boo
         yield record(work, "glassoFast", ours, peer[0], f"{n_edges} and {size} edges")
     for name, count in {"n/5": len(X) // 5, "n": len(X)}.items() if blocks else ():
         seconds, other = time_path(X, model, n_blocks=count)
-        yield record(f"{work}, K = {name}", "robsm at K = 1", seconds, ours, f"{other.n_edges[-1]} and {n_edges} edges")
+        yield record(
+            f"{work}, K = {name}",
+            "robsm at K = 1",
+            seconds,
+            ours,
+            f"{other.n_edges[-1]} and {n_edges} edges",
+        )
 
 
 def paths() -> Iterator[Record]:
-    def draw(model: PowerInteraction, n: int, m: int, graph: str = "random", **options: float) -> np.ndarray:
-        return model.sample(random_interactions(m, graph, random_state=1, **options), n, random_state=2)
+    def draw(
+        model: PowerInteraction, n: int, m: int, graph: str = "random", **options: float
+    ) -> np.ndarray:
+        return model.sample(
+            random_interactions(m, graph, random_state=1, **options), n, random_state=2
+        )
 
     if (stocks := stock_returns()) is not None:
         yield from path_races("Gaussian path, stock returns", stocks, Gaussian(True), blocks=True)
-    yield from path_races("Square-root path, 1000 × 200", sparse_square_root(1000, 200), SquareRoot(True), blocks=True)
+    yield from path_races(
+        "Square-root path, 1000 × 200", sparse_square_root(1000, 200), SquareRoot(True), blocks=True
+    )
     yield from path_races("Gaussian path, 200 × 20", draw(Gaussian(), 200, 20), Gaussian(True))
-    yield from path_races("Square-root path, 200 × 10, with η", draw(SquareRoot(), 200, 10), SquareRoot())
+    yield from path_races(
+        "Square-root path, 200 × 10, with η", draw(SquareRoot(), 200, 10), SquareRoot()
+    )
     others = {
-        "Gaussian, 200 × 20, to 0.001": (draw(Gaussian(), 200, 20), Gaussian(True), {"min_ratio": 1e-3}),
-        "Gaussian with η, grid, 500 × 100": (standardized(draw(Gaussian(), 500, 100, "grid")) + 1, Gaussian(), {}),
-        "Gaussian, hubs, 300 × 300, β = 0.1": (standardized(draw(Gaussian(), 300, 300, "hub")), Gaussian(True), {"beta": 0.1}),
-        "Gaussian, wide, 100 × 600, β = 0.5": (sparse_gaussian(100, 600), Gaussian(True), {"beta": 0.5, "min_ratio": 0.3}),
+        "Gaussian, 200 × 20, to 0.001": (
+            draw(Gaussian(), 200, 20),
+            Gaussian(True),
+            {"min_ratio": 1e-3},
+        ),
+        "Gaussian with η, grid, 500 × 100": (
+            standardized(draw(Gaussian(), 500, 100, "grid")) + 1,
+            Gaussian(),
+            {},
+        ),
+        "Gaussian, hubs, 300 × 300, β = 0.1": (
+            standardized(draw(Gaussian(), 300, 300, "hub")),
+            Gaussian(True),
+            {"beta": 0.1},
+        ),
+        "Gaussian, wide, 100 × 600, β = 0.5": (
+            sparse_gaussian(100, 600),
+            Gaussian(True),
+            {"beta": 0.5, "min_ratio": 0.3},
+        ),
         "Gaussian, tall, 100,000 × 30": (sparse_gaussian(100_000, 30), Gaussian(True), {}),
-        "Gaussian, near-singular chain, 500 × 100": (standardized(np.random.default_rng(3).normal(size=(500, 100)).cumsum(axis=1)), Gaussian(True), {}),
-        "Square root with η, scale-free, 500 × 60": (draw(SquareRoot(), 500, 60, "scale_free"), SquareRoot(), {}),
-        "Square root with η, wide, 80 × 150, β = 0.3": (sparse_square_root(80, 150), SquareRoot(), {"beta": 0.3}),
+        "Gaussian, near-singular chain, 500 × 100": (
+            standardized(np.random.default_rng(3).normal(size=(500, 100)).cumsum(axis=1)),
+            Gaussian(True),
+            {},
+        ),
+        "Square root with η, scale-free, 500 × 60": (
+            draw(SquareRoot(), 500, 60, "scale_free"),
+            SquareRoot(),
+            {},
+        ),
+        "Square root with η, wide, 80 × 150, β = 0.3": (
+            sparse_square_root(80, 150),
+            SquareRoot(),
+            {"beta": 0.3},
+        ),
         "Square root, tall, 50,000 × 20": (sparse_square_root(50_000, 20), SquareRoot(True), {}),
     }
     for work, (X, model, options) in others.items():
@@ -81,26 +140,47 @@ def medians() -> Iterator[Record]:
         X = np.random.default_rng(0).exponential(size=(n, p))
         X[: n // 10] += 5
         ours, median = timed(partial(robsm.geometric_median, X))
-        peers = {task.replace(".", " "): in_r(task, X) for task in ("Gmedian.Weiszfeld", "pcaPP.l1median", "pcaPP.VaZh")}
+        peers = {
+            task.replace(".", " "): in_r(task, X)
+            for task in ("Gmedian.Weiszfeld", "pcaPP.l1median", "pcaPP.VaZh")
+        }
         if find_spec("geom_median"):
             from geom_median.numpy import compute_geometric_median
 
-            peers["geom-median"] = timed(lambda X=X: compute_geometric_median(X).median, warm_up=False)
+            peers["geom-median"] = timed(
+                lambda X=X: compute_geometric_median(X).median, warm_up=False
+            )
         if found := {name: peer for name, peer in peers.items() if peer}:
             name = min(found, key=lambda name: found[name][0])
             gap = abs(found[name][1] - median).max()
-            yield record(f"Geometric median, {n:,} × {p:,}", name, ours, found[name][0], f"{gap:.0e} apart")
+            yield record(
+                f"Geometric median, {n:,} × {p:,}", name, ours, found[name][0], f"{gap:.0e} apart"
+            )
 
 
 def others() -> Iterator[Record]:
     theta = random_interactions(10, random_state=0)
-    ours, X = timed(lambda: SquareRoot().sample(theta, 500, burn_in=1000, thinning=100, random_state=0))
+    ours, X = timed(
+        lambda: SquareRoot().sample(theta, 500, burn_in=1000, thinning=100, random_state=0)
+    )
     if peer := in_r("genscore.gen", theta, 500):
-        yield record("Square-root sampler, 51,000 sweeps of 10", "genscore", ours, peer[0], f"means {X.mean():.2f} and {peer[1].mean():.2f}")
+        yield record(
+            "Square-root sampler, 51,000 sweeps of 10",
+            "genscore",
+            ours,
+            peer[0],
+            f"means {X.mean():.2f} and {peer[1].mean():.2f}",
+        )
     X = np.random.default_rng(0).exponential(size=(1000, 2))
     ours, depths = timed(lambda: robsm.tukey_depth(X, X))
     if peer := in_r("ddalpha.depth", X):
-        yield record("Tukey depth, 1,000 points in the plane", "ddalpha", ours, peer[0], f"{np.sum(abs(depths - peer[1]) > 1e-9)} depths differ")
+        yield record(
+            "Tukey depth, 1,000 points in the plane",
+            "ddalpha",
+            ours,
+            peer[0],
+            f"{np.sum(abs(depths - peer[1]) > 1e-9)} depths differ",
+        )
 
 
 def run() -> Iterator[Record]:

@@ -37,7 +37,7 @@ def _describe(symbol: Any) -> list[str]:
         title = {"param": "Parameters", "attribute": "Attributes"}.get(item.args[0], item.args[0])
         line = " — ".join(filter(None, [", ".join(head), text]))
         sections.setdefault(title.capitalize(), []).append(f"- {line}")
-    parts = [doc.short_description or "", doc.long_description or ""]
+    parts = [doc.description or ""]
     for title, lines in sections.items():
         parts += [f"[{title}]{{.api-section}}", "\n".join(lines)]
     return parts

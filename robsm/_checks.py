@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # %% ../nbs/internals/checks.ipynb #b80771a5
-Array = NDArray[np.float64]
-Indices = NDArray[np.int64]
+Array = NDArray[np.floating[Any]]
+Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 Seed = int | np.random.Generator | np.random.SeedSequence | np.random.RandomState | None
 

@@ -46,7 +46,7 @@ _lock, _limits = threading.Lock(), list[Any]()
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so only the last of several threads to leave may lift it."""
+    """The limit is the whole process's, so only the last thread to leave may lift it."""
     with _lock:
         _limits.append(_limits[0] if _limits else _blas().limit(limits=1))
     try:
@@ -133,11 +133,14 @@ def over_ranges(function: Callable[[int, int], object], n: int, cost: float) -> 
 
 def over_rows(function: Callable[[slice], Result], X: Array) -> list[Result]:
     """Return `function(rows)` for each chunk of the rows of `X`, through `in_threads`."""
-    return list(in_threads(function, chunks(*X.shape, budget=2**17), 20 * X.size))
+    return list(in_threads(function, chunks(len(X), X.shape[1], budget=2**17), 20 * X.size))
 
 
 def symmetric_product(A: Array) -> Array:
-    """Return AᵀA for `A` of shape (..., n, m). NumPy would mirror a large result slowly, on one thread."""
+    """Return AᵀA for `A` of shape (..., n, m).
+
+    NumPy would mirror a large result slowly, on one thread.
+    """
     m = A.shape[-1]
     if A.ndim > 2 or m < 1500:
         return A.mT @ A

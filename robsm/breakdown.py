@@ -58,7 +58,7 @@ def breakdown_probability(n: int, n_blocks: int, n_corrupt: int) -> float:
 
 # %% ../nbs/04_breakdown.ipynb #67b8e86a
 def agresti_coull(successes: ArrayLike, trials: int, level: float = 0.95) -> tuple[Array, Array]:
-    """Return the low and high ends of an interval for a probability, each shaped like `successes`."""
+    """Return the two ends of an interval for a probability, each shaped like `successes`."""
     counts, trials = np.asarray(successes), check_integer(trials, "trials", 1)
     if not ((counts >= 0) & (counts <= trials)).all():
         raise ValueError(f"successes must be from 0 to {trials}.")

@@ -132,12 +132,11 @@ def _given(options: argparse.Namespace, names: str) -> dict[str, Any]:
 
 
 def _run(options: argparse.Namespace) -> None:
+    from robsm.datasets import load_sachs
+    from robsm.fit import RobustScoreMatching
     from robsm.outputs import check_destinations, save_results, to_csv
     from robsm.stability import edge_stability
     from robsm.tables import read_table
-
-    from robsm.datasets import load_sachs
-    from robsm.fit import RobustScoreMatching
 
     check_destinations(
         [*options.output, *filter(None, [options.plot, options.flagged])], options.table

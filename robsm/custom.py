@@ -84,8 +84,10 @@ class Domain:
                 )
 
     def factors(self, X: Array, first: Array, second: Array) -> tuple[Array, Array]:
-        """Return √h·z and g, given z and z′. All four have shape (..., m, r), for `X` of shape (..., m)."""
-        inside = (self.periodic | (self.support[0] != X) & (self.support[1] != X))[..., None]
+        """Return √h·z and g, given z and z′. All four have shape (..., m, r), for `X` of shape
+        (..., m).
+        """
+        inside = (~np.isin(X, self.support) | self.periodic)[..., None]
         h, slope = (
             np.broadcast_to(f(X), X.shape)[..., None] for f in (self.weight, self.weight.derivative)
         )
@@ -94,7 +96,9 @@ class Domain:
         return np.where(inside, np.sqrt(h) * first, 0), np.where(inside, g, 0)
 
     def functions(self) -> Iterator[tuple[str, Term, str]]:
-        """Yield each function's name, its `Term`, and whether it takes a "cell", a "pair" or a "row"."""
+        """Yield each function's name, its `Term`, and whether it takes a "cell", a "pair" or a
+        "row".
+        """
         yield "h", Term(self.weight, self.weight.derivative), "cell"
         if self.base is not None:
             yield "base", self.base._replace(second=None), "row"
@@ -102,7 +106,9 @@ class Domain:
 # %% ../nbs/13_custom.ipynb #8aa65dc2
 @dataclass(frozen=True)
 class PairwiseModel(Domain):
-    """A pairwise interaction model, for `score_matching_path`. It also takes the options of `Domain`.
+    """A pairwise interaction model, for `score_matching_path`.
+
+    It also takes the options of `Domain`.
 
     Parameters
     ----------
@@ -154,9 +160,11 @@ class PairwiseModel(Domain):
         random_state: Seed = None,
         burn_in: int = 300,
     ) -> Array:
-        """Draw `n` rows, of shape (n, m), each the end of its own Metropolis chain of `burn_in` sweeps.
+        """Draw `n` rows, of shape (n, m), each the end of its own Metropolis chain of `burn_in`
+        sweeps.
 
-        Nothing can check that the density is proper. Compare with a longer `burn_in` to check the mixing.
+        Nothing can check that the density is proper. Compare with a longer `burn_in` to check the
+        mixing.
         """
         theta, linear = check_parameters(interactions, eta)
         if self.linear is None and linear.any():

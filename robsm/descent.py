@@ -14,7 +14,6 @@ import numpy as np
 from ._checks import Array, Indices
 from ._jit import jit
 from ._parallel import n_threads, over_ranges
-from .forms import Floats
 
 # %% ../nbs/internals/descent.ipynb #d91371c2
 class Unknowns(NamedTuple):
@@ -24,17 +23,18 @@ class Unknowns(NamedTuple):
     ----------
     starts, offsets : ndarray of shape (m + 1,)
         Where each node's entries begin, and where its Gram matrix does.
-    index : ndarray of shape (entries,)
+    owner : ndarray of shape (entries,)
         The unknown of each entry.
     places : ndarray of shape (unknowns, 4)
         The node and position of its entry, then of the tied entry or -1.
     x, slope, penalty, curvature, scale : ndarray of shape (unknowns,)
-        Its value, the gradient of the loss, its penalty, H's diagonal, and the unit of its gradient.
+        Its value, the gradient of the loss, its penalty, H's diagonal, and the unit of its
+        gradient.
     """
 
     starts: Indices
     offsets: Indices
-    index: Indices
+    owner: Indices
     places: Indices
     x: Array
     slope: Array
@@ -48,7 +48,7 @@ TYPICAL, BEND, FALL, SIZE = range(4)  # the numbers that one step hands to the n
 
 
 @jit
-def _move(z: Unknowns, gram: Floats, e: int, new: float) -> None:
+def _move(z: Unknowns, gram: Array, e: int, new: float) -> None:
     """Set one unknown, and bring the gradient up to date."""
     change, z.x[e] = new - z.x[e], new
     for end in range(0, 2 if z.places[e, 2] < 0 else 4, 2):
@@ -56,15 +56,18 @@ def _move(z: Unknowns, gram: Floats, e: int, new: float) -> None:
         first, d = z.starts[j], z.starts[j + 1] - z.starts[j]
         row = z.offsets[j] + z.places[e, end + 1] * d
         for a in range(d):
-            z.slope[z.index[first + a]] += change * gram[row + a]
+            z.slope[z.owner[first + a]] += change * gram[row + a]
 
 # %% ../nbs/internals/descent.ipynb #c627152b
 @jit
-def _multiply(z: Unknowns, gram: Floats, p: Array, out: Floats, low: int, high: int) -> None:
-    """Each node's Gram matrix times its part of p, entry by entry. Most of the solver's time goes here."""
-    local = np.empty(len(z.index), gram.dtype)
+def _multiply(z: Unknowns, gram: Array, p: Array, out: Array, low: int, high: int) -> None:
+    """Each node's Gram matrix times its part of p, entry by entry.
+
+    Most of the solver's time goes here.
+    """
+    local = np.empty(len(z.owner), gram.dtype)
     for j in range(low, high):
-        own = z.index[z.starts[j] : z.starts[j + 1]].view(np.uint64)
+        own = z.owner[z.starts[j] : z.starts[j + 1]].view(np.uint64)
         d, target = len(own), out[z.starts[j] :]
         block = gram[z.offsets[j] : z.offsets[j + 1]].reshape(d, d)
         for a in range(d):
@@ -86,18 +89,21 @@ def _multiply(z: Unknowns, gram: Floats, p: Array, out: Floats, low: int, high: 
 
 
 @jit
-def _gather(z: Unknowns, by_entry: Floats, out: Array) -> None:
+def _gather(z: Unknowns, by_entry: Array, out: Array) -> None:
     """Add up each unknown's entries, which completes H p."""
-    index = z.index.view(np.uint64)
+    owner = z.owner.view(np.uint64)
     for e in range(len(out)):
         out[e] = 0.0
-    for s in range(len(index)):
-        out[index[s]] += by_entry[s]
+    for s in range(len(owner)):
+        out[owner[s]] += by_entry[s]
 
 # %% ../nbs/internals/descent.ipynb #0844cfa6
 @jit
-def _aim(z: Unknowns, gram: Floats, work: Array, notes: Array, tol: float) -> bool:
-    """Do step 1, and put the next direction in `work`. Return False if no violation exceeds `tol`."""
+def _aim(z: Unknowns, gram: Array, work: Array, notes: Array, tol: float) -> bool:
+    """Do step 1, and put the next direction in `work`.
+
+    Return False if no violation exceeds `tol`.
+    """
     x, slope, penalty, n = z.x, z.slope, z.penalty, len(z.x)
     p, product, pull, inverse, unit = work[0], work[1], work[2], work[3], work[4]
     for _ in range(2):  # if the non-zeros are settled, the second pass admits every violator
@@ -138,7 +144,7 @@ def _aim(z: Unknowns, gram: Floats, work: Array, notes: Array, tol: float) -> bo
 
 @jit
 def _advance(
-    z: Unknowns, gram: Floats, work: Array, notes: Array, by_entry: Floats, flat: float
+    z: Unknowns, gram: Array, work: Array, notes: Array, by_entry: Array, flat: float
 ) -> int:
     """Do steps 2 and 3, given the direction's product with H. Return a status."""
     x, slope, penalty, n = z.x, z.slope, z.penalty, len(z.x)
@@ -178,10 +184,10 @@ def _advance(
 @jit
 def _steps(
     z: Unknowns,
-    gram: Floats,
+    gram: Array,
     work: Array,
     notes: Array,
-    by_entry: Floats,
+    by_entry: Array,
     tol: float,
     count: int,
     flat: float,
@@ -196,7 +202,7 @@ def _steps(
     return UNFINISHED, count
 
 
-def descend(z: Unknowns, gram: Floats, tol: float, max_steps: int, flat: float) -> tuple[int, int]:
+def descend(z: Unknowns, gram: Array, tol: float, max_steps: int, flat: float) -> tuple[int, int]:
     """Lower the objective in place until no violation exceeds `tol`. Return a status and the steps.
 
     A direction is `FLAT` if its curvature is below the share `flat` of that of its coordinates.
@@ -204,7 +210,7 @@ def descend(z: Unknowns, gram: Floats, tol: float, max_steps: int, flat: float) 
     work, notes, by_entry = (
         np.zeros((7, len(z.x))),
         np.array([0.0, 1, 0, 0]),
-        np.empty(len(z.index), gram.dtype),
+        np.empty(len(z.owner), gram.dtype),
     )
     work[3], work[4], cost = 1 / z.curvature, 1 / z.scale, 10 * len(gram)
     if n_threads(cost) == 1:
@@ -219,14 +225,14 @@ def descend(z: Unknowns, gram: Floats, tol: float, max_steps: int, flat: float) 
 
 # %% ../nbs/internals/descent.ipynb #302a604b
 @jit
-def recedes(z: Unknowns, gram: Floats, max_steps: int, flat: float) -> bool:
-    """Return whether the objective provably falls without end along the flat part of the iterate."""
+def recedes(z: Unknowns, gram: Array, max_steps: int, flat: float) -> bool:
+    """Return whether the objective falls without end along the flat part of the iterate."""
     d, n = z.x.copy(), len(z.x)
     p, slope, product, by_entry = (
         np.zeros(n),
         np.empty(n),
         np.empty(n),
-        np.empty(len(z.index), gram.dtype),
+        np.empty(len(z.owner), gram.dtype),
     )
     _multiply(z, gram, d, by_entry, 0, len(z.starts) - 1)
     _gather(z, by_entry, slope)

@@ -220,7 +220,7 @@ def _check_penalties(penalties: ArrayLike) -> Array:
     grid = np.atleast_1d(np.asarray(penalties, dtype=np.float64))
     if grid.ndim != 1 or grid.size == 0 or not (np.isfinite(grid) & (grid >= 0)).all():
         raise ValueError(
-            f"penalties must be a list of finite numbers, none negative, not {penalties}."
+            f"penalties must be a list of finite numbers, none negative, not {penalties!r}."
         )
     return np.sort(grid)[::-1]
 

@@ -32,7 +32,7 @@ def _pairs(matrix: Any, shape: tuple[int, ...] | None = None) -> Mask:
 
 # %% ../nbs/16_evaluation.ipynb #380b0770
 def f1_score(estimate: Any, truth: Any) -> float:
-    """Return the F1 score of the graph of `estimate` against that of `truth`, both of shape (m, m)."""
+    """Return the F1 score of the graph of `estimate` against that of `truth`, both (m, m)."""
     found, true = _pairs(estimate, np.shape(truth)), _pairs(truth)
     return (
         float(2 * (found & true).sum() / (found.sum() + true.sum()))

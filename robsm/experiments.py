@@ -133,7 +133,8 @@ def run_experiment(
     -------
     DataFrame
         A row for each `run`, `share` and `method`, with the `matrix`, the `auc`, the least relative
-        `error` on the path, and the `roc` curve at 101 false rates. They are NaN if Γ was indefinite.
+        `error` on the path, and the `roc` curve at 101 false rates. They are NaN if Γ was
+        indefinite.
     """
     known = "mean", "geometric", "coordinatewise", "glasso", "glasso ranks", "glasso mcd"
     if unknown := set(methods) - set(known):

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from .custom import Domain, Term
 
 from ._checks import Array, as_table, check_number
+from .custom import Domain, Term
 from .forms import BlockLoss
 from .gmom import Blocks
 from .loss import check_semidefinite
@@ -88,7 +88,8 @@ class ExponentialFamily(Domain):
         solution = solver.solve(check_number(penalty, "penalty", 0))
         if solution.status != "converged":
             raise ValueError(
-                f"The fit is {solution.status}: Γ is singular or nearly so. There are too few rows, "
+                f"The fit is {solution.status}: Γ is singular or nearly so. There are too few "
+                "rows, "
                 "or some statistic is a combination of the others."
             )
         return solution.dense(g.size)[0]

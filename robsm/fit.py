@@ -68,7 +68,8 @@ class RobustScoreMatching(BaseEstimator):
     Parameters
     ----------
     model : str or model
-        "gaussian", "copula" (columns of any continuous shape), "sqrt" (non-negative, zeros allowed),
+        "gaussian", "copula" (columns of any continuous shape), "sqrt" (non-negative, zeros
+        allowed),
         "truncated_gaussian", "gamma", or an object such as `SquareRoot(centered=True)`.
     n_edges : int, optional
         Take the graph on the path whose size is nearest to this, and use no selector.
@@ -100,7 +101,8 @@ class RobustScoreMatching(BaseEstimator):
         The columns source, target and weight, strongest first. The weight is −Θ_jk/√(Θ_jj Θ_kk),
         which for the Gaussian is the partial correlation.
     interactions_ : ndarray of shape (m, m)
-        Θ in the units of X, or of the normal scores for the copula. It is zero where there is no edge.
+        Θ in the units of X, or of the normal scores for the copula. It is zero where there is no
+        edge.
     eta_ : ndarray of shape (m,)
         η in the same units; zero in a centered model.
     model_ : model
@@ -149,7 +151,9 @@ class RobustScoreMatching(BaseEstimator):
         self.forbidden_edges = forbidden_edges
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Fit an array or a data frame `X` of shape (n, m), in which NaN is missing. `y` is ignored."""
+        """Fit an array or a data frame `X` of shape (n, m), in which NaN is missing. `y` is
+        ignored.
+        """
         table = read_labelled(X, min_rows=3, min_columns=2)
         self._check_options(*table.values.shape)
         model, copula = resolve_model(self.model)
@@ -173,7 +177,7 @@ class RobustScoreMatching(BaseEstimator):
         )
         self.converged_ = choice.solution.status == "converged" and estimate.converged
         self.columns_, self.index_, self.n_features_in_ = table.columns, table.rows, problem.m
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in table.columns):
             self.feature_names_in_ = table.columns.to_numpy(dtype=object)
         self._how, self._notes, self.missing_ = choice.how, estimate.notes, np.isnan(table.values)
@@ -234,7 +238,10 @@ class RobustScoreMatching(BaseEstimator):
         if lost > 0.12 or (lost > 0.08 and affected > 0.15) or touched.any():
             found = f"{self.outliers_.sum():,} rows ({lost:.0%}) were set aside"
             if touched.any():
-                found += f", and over a tenth of the cells were replaced in {name_some(self.columns_[touched])}"
+                found += (
+                    ", and over a tenth of the cells were replaced in "
+                    f"{name_some(self.columns_[touched])}"
+                )
             advice = "The table may be a mixture of groups, or the model may not suit it."
             warnings.warn(
                 f"{found}. {advice} The graph describes the rest.", DataWarning, stacklevel=3
@@ -266,7 +273,8 @@ class RobustScoreMatching(BaseEstimator):
         if values.shape[1] != self.n_features_in_:
             name = type(self).__name__
             raise ValueError(
-                f"X has {values.shape[1]} features, but {name} is expecting {self.n_features_in_} features as input."
+                f"X has {values.shape[1]} features, but {name} is expecting {self.n_features_in_} "
+                "features as input."
             )
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             if (absent := self.columns_.difference(table.columns)).size:
@@ -276,13 +284,16 @@ class RobustScoreMatching(BaseEstimator):
         return self._yardstick.score(values, csr_array(self.interactions_), self.eta_)
 
     def summary(self) -> str:
-        """Say what was fitted, what was set aside, how the graph was chosen, and whether it converged."""
+        """Say what was fitted, what was set aside, how the graph was chosen, and whether it
+        converged.
+        """
         check_is_fitted(self)
         (n, m), kept = self.cell_outliers_.shape, ~self.outliers_
         name = "Gaussian copula" if resolve_model(self.model)[1] else type(self.model_).__name__
         screened = (
             f"{self.outliers_.sum():,} of {n:,} rows ({self.outliers_.mean():.1%}); in the others, "
-            f"{self.cell_outliers_[kept].sum():,} wrong and {self.missing_[kept].sum():,} missing cells were filled"
+            f"{self.cell_outliers_[kept].sum():,} wrong and {self.missing_[kept].sum():,} missing "
+            "cells were filled"
         )
         lines = {
             "Model": f"{name}, on {n:,} rows and {m:,} columns",

@@ -71,7 +71,7 @@ class Blocks:
 
     @cached_property
     def _scaling(self) -> tuple[Array, Array]:
-        """Each block's scale (K,), and each normalized row's share of its scaled block (K, size)."""
+        """Each block's scale (K,), and each unit row's share of its scaled block (K, size)."""
         parts = [self.read(rows).normalized()[1] for rows in chunks(len(self.X), self.width)]
         sizes = check_overflow(np.concatenate(parts)).reshape(self.count, self.size)
         scales = np.maximum(sizes.max(axis=1), 1e-300)
@@ -128,7 +128,7 @@ class _ImplicitCloud(ABC):
 
     def __init__(self, lengths: Array) -> None:
         self.lengths, self.n = lengths, len(lengths)
-        self._last = (-1, np.empty(0))
+        self._last: tuple[int, Array] = (-1, np.empty(0))
 
     @abstractmethod
     def _sum(self, c: Array) -> Array:

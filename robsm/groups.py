@@ -9,7 +9,7 @@ __all__ = ['tight_clusters', 'shifted_group', 'chance_of_good']
 import numpy as np
 from scipy.special import bdtrc
 
-from ._checks import Array, Mask, chunks
+from ._checks import Array, Indices, Mask, chunks
 from ._parallel import over_rows
 from .repair import WorkingModel
 
@@ -34,12 +34,11 @@ def tight_clusters(Z: Array, model: WorkingModel, distances: Array, eligible: Ma
         np.zeros(len(Z), dtype=bool),
     )
 
-    def spread(
-        count: int,
-    ) -> Array:  # evenly spaced in rank, so that the order of rows is immaterial
+    # Rows evenly spaced in rank, so that their order in the table is immaterial.
+    def spread(count: int) -> Indices:
         return ranked[np.unique(np.linspace(0, len(ranked) - 1, count).astype(int))]
 
-    def gaps(anchors: Array, rows: Array) -> Array:
+    def gaps(anchors: Indices, rows: Indices) -> Array:
         slopes = (Z[anchors] - model.mean) @ model.precision
         return distances[anchors, None] + distances[rows] - 2 * slopes @ (Z[rows] - model.mean).T
 
@@ -58,7 +57,10 @@ def tight_clusters(Z: Array, model: WorkingModel, distances: Array, eligible: Ma
 
 # %% ../nbs/practice/groups.ipynb #9e01191d
 def shifted_group(Z: Array, model: WorkingModel, eligible: Mask) -> Mask:
-    """Find a group of rows that is set off from the rest in many columns. The arguments are as above."""
+    """Find a group of rows that is set off from the rest in many columns.
+
+    The arguments are as above.
+    """
     n, m = int(eligible.sum()), Z.shape[1]
     weights, group = np.vecdot(Z, Z) * eligible, np.zeros(len(Z), dtype=bool)
     if n < 5 * m:  # with so few rows, any handful can be separated from the rest
@@ -81,7 +83,8 @@ def shifted_group(Z: Array, model: WorkingModel, eligible: Mask) -> Mask:
 def chance_of_good(Z: Array, model: WorkingModel, distances: Array, rows: Mask) -> Array:
     """Return the chance that each row follows the working model, and not its independent margins.
 
-    The result has shape (n,). It is 1 outside `rows`, and everywhere if there is no evidence of a mixture.
+    The result has shape (n,). It is 1 outside `rows`, and everywhere if there is no evidence of a
+    mixture.
     """
     alone = np.concatenate(over_rows(lambda i: (Z[i] - model.mean) ** 2 @ (1 / model.variances), Z))
     volume = np.linalg.slogdet(model.precision)[1] + np.log(model.variances).sum()

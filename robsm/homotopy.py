@@ -14,7 +14,9 @@ from ._jit import jit
 # %% ../nbs/internals/homotopy.ipynb #3d1b72a3
 @jit
 def _sweep(T: Array, p: int, column: Array, direction: float) -> None:
-    """Sweep the lower triangle of T on p, forward (1) or back (−1), and leave its old column p in `column`."""
+    """Sweep the lower triangle of T on p, forward (1) or back (−1), and leave its old column p in
+    `column`.
+    """
     for i in range(len(T)):
         column[i] = T[max(i, p), min(i, p)]
     inverse = 1 / column[p]
@@ -84,12 +86,12 @@ def follow(
 
 # %% ../nbs/internals/homotopy.ipynb #14dc87f8
 @jit
-def hessian(starts: Indices, index: Indices, gram: Array, n: int) -> Array:
-    """Return the Hessian of `n` unknowns, of shape (n, n), as the sum of the nodes' Gram matrices."""
+def hessian(starts: Indices, owner: Indices, gram: Array, n: int) -> Array:
+    """Return the Hessian (n, n) of `n` unknowns: the sum of the nodes' Gram matrices."""
     H, at = np.zeros((n, n)), 0
     for j in range(len(starts) - 1):
         for s in range(starts[j], starts[j + 1]):
             for t in range(starts[j], starts[j + 1]):
-                H[index[s], index[t]] += gram[at]
+                H[owner[s], owner[t]] += gram[at]
                 at += 1
     return H

@@ -36,7 +36,8 @@ def resolve_model(model: Any) -> tuple[PowerInteraction, bool]:
     name = model.lower().replace("-", "_") if isinstance(model, str) else None
     if name not in MODELS:
         raise ValueError(
-            f"model must be one of {list(MODELS)}, or a built-in model such as SquareRoot(), but it is "
+            f"model must be one of {list(MODELS)}, or a built-in model such as SquareRoot(), but "
+            "it is "
             f"{model!r}. A model of your own is fitted with score_matching_path."
         )
     return MODELS[name], name == "copula"
@@ -73,7 +74,8 @@ def _numbers(column: pd.Series) -> pd.Series:
     numbers = pd.to_numeric(column, errors="coerce")
     if (text := column[numbers.isna() & column.notna()]).size:
         raise ValueError(
-            f"Column {column.name!r} holds text, such as {text.iloc[0]!r} in row {text.index[0]}. {advice}"
+            f"Column {column.name!r} holds text, such as {text.iloc[0]!r} in row {text.index[0]}. "
+            f"{advice}"
         )
     return numbers
 
@@ -83,7 +85,7 @@ def read_labelled(X: Any, min_rows: int = 1, min_columns: int = 1) -> Table:
     if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
         X = pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
     if np.ma.isMaskedArray(X):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     if isinstance(X, np.ndarray | list) and np.ndim(X) == 2 and np.asarray(X).dtype.kind in "US":
         X = pd.DataFrame(X)
     frame = X if isinstance(X, pd.DataFrame) else None
@@ -110,7 +112,9 @@ def read_labelled(X: Any, min_rows: int = 1, min_columns: int = 1) -> Table:
 
 # %% ../nbs/practice/inputs.ipynb #22035895
 def check_columns(table: Table) -> None:
-    """Refuse empty and constant columns, and warn of copies, of a time series and of a covariance matrix."""
+    """Refuse empty and constant columns, and warn of copies, of a time series and of a covariance
+    matrix.
+    """
     X, names = table.values, table.columns.tolist()
     ends = np.concatenate(
         over_rows(lambda rows: [np.fmin.reduce(X[rows]), np.fmax.reduce(X[rows])], X)
@@ -122,7 +126,10 @@ def check_columns(table: Table) -> None:
                 f"These columns are {fault}, so leave them out: {name_some(table.columns[faulty])}."
             )
     if len(X) == len(names) and (X.diagonal() > 0).all() and np.allclose(X, X.T, rtol=1e-6, atol=0):
-        message = "X is square and symmetric, so it looks like a covariance matrix. Pass the data, one row per observation."
+        message = (
+            "X is square and symmetric, so it looks like a covariance matrix. Pass the data, one "
+            "row per observation."
+        )
         warnings.warn(message, DataWarning, stacklevel=3)
     head = X[: max(100, 500_000 // len(names))]
     with warnings.catch_warnings(action="ignore"):  # a column may be empty here

@@ -39,7 +39,10 @@ def _piece(graph: nx.Graph) -> Array:
 
 
 def place_nodes(m: int, edges: Indices) -> Array:
-    """Return positions, of shape (m, 2), for `m` nodes with these `edges` (E, 2). The same graph gives the same."""
+    """Return positions, of shape (m, 2), for `m` nodes with these `edges` (E, 2).
+
+    The same graph gives the same.
+    """
     graph = nx.empty_graph(m)
     graph.add_edges_from(edges.tolist())
     parts = [

@@ -134,7 +134,7 @@ class _Rows:
     for_g: Array
 
     def explicit(self, beta: float, profile: bool) -> tuple[Loss, Profile | None]:
-        shift, totals = self._shift() if profile else 0.0, []
+        shift, totals = self._shift() if profile else 0.0, list[Array]()
         entries, width = self._typical().sizes
         check_memory(3 * entries, f"Γ for {self.X.shape[1]:,} columns")
         for rows in chunks(len(self.X), width, budget=max(2**17, entries)):
@@ -220,7 +220,7 @@ class IndefiniteError(ValueError):
 
 
 def check_semidefinite(loss: BlockLoss) -> BlockLoss:
-    """Return `loss`, or raise an `IndefiniteError` if one of its blocks has a negative eigenvalue."""
+    """Return `loss`, or raise an `IndefiniteError` if a block has a negative eigenvalue."""
     scale = np.sqrt(np.abs(loss.diagonal)).clip(1e-150)
     lowest = np.linalg.eigvalsh(loss.blocks / scale[:, :, None] / scale[:, None, :]).min()
     if lowest < -1e-10:

@@ -53,7 +53,10 @@ def geometric_median(X: ArrayLike, weights: ArrayLike | None = None) -> Array:
 
 # %% ../nbs/02_medians.ipynb #e1b519e9
 def _from_a_sample(points: Array, weights: Array) -> Array | None:
-    """Start from the median of a few rows, which saves passes over a large table. None if that fails."""
+    """Start from the median of a few rows, which saves passes over a large table.
+
+    None if that fails.
+    """
     step = min(len(points) // 12, 50)
     sample, sample_weights = PointCloud(points[::step].copy()), weights[::step].copy()
     if not np.isfinite(sample.X).all() or isinstance(start := sample.start(sample_weights), list):

@@ -104,7 +104,8 @@ class PowerInteraction:
     Parameters
     ----------
     a, b : float
-        Exponents, not negative. Zero means log x, and then the data must be positive. If b = 2a > 0,
+        Exponents, not negative. Zero means log x, and then the data must be positive. If b = 2a >
+        0,
         η cannot be told from the diagonal of Θ, and is fitted as zero.
     centered : bool
         Whether η is known to be zero.
@@ -157,7 +158,8 @@ class PowerInteraction:
                 if value == 0:
                     cause, other = "It takes logarithms, so it allows no zeros", "square-root"
                 raise ValueError(
-                    f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in row {row}, "
+                    f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in "
+                    f"row {row}, "
                     f"and the model is {type(self).__name__}. {cause}. Try the {other} model."
                 )
 
@@ -246,7 +248,7 @@ class SquareRoot(PowerInteraction):
 
 @dataclass(frozen=True)
 class Gamma(PowerInteraction):
-    """The model exp(−√xᵀΘ√x + ηᵀlog x) on x > 0. `centered` and `h` are as in `PowerInteraction`."""
+    """The model exp(−√xᵀΘ√x + ηᵀlog x) on x > 0, with the options of `PowerInteraction`."""
 
     a: float = field(default=0.5, init=False, repr=False)
     b: float = field(default=0.0, init=False, repr=False)

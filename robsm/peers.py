@@ -39,7 +39,7 @@ def correlation(X: ArrayLike, kind: str = "pearson") -> Array:
 
 
 def glasso_path(correlations: Array, n_penalties: int = 20, min_ratio: float = 0.01) -> list[Array]:
-    """Return precision matrices (m, m) on a geometric grid, without those where scikit-learn fails."""
+    """Return precision matrices (m, m) on a geometric grid, skipping those that fail."""
     largest, path = np.abs(np.triu(correlations, 1)).max(), []
     for penalty in largest * np.geomspace(1, min_ratio, n_penalties):
         with warnings.catch_warnings(action="ignore"), suppress(FloatingPointError):

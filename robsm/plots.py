@@ -74,7 +74,9 @@ def _legend(ax: Axes, handles: Mapping[str, Any]) -> None:
 
 
 def _per_node(values: Any, columns: pd.Index, name: str) -> list[Any]:
-    """One value for each column, from a mapping or a pandas object by label, or a sequence by position."""
+    """One value for each column, from a mapping or a pandas object by label, or a sequence by
+    position.
+    """
     if isinstance(values, pd.DataFrame | pd.Series) and not isinstance(values.index, pd.RangeIndex):
         values = dict(zip(values.index, values.to_numpy(), strict=True))
     if isinstance(values, Mapping):
@@ -106,7 +108,8 @@ def plot_network(
     groups : array-like of shape (m,), or a mapping from labels to groups, optional
         Each group gets its own colour and shape.
     labels : bool, optional
-        Whether to name the nodes. By default all are named up to 30, and those with an edge up to 70.
+        Whether to name the nodes. By default all are named up to 30, and those with an edge up to
+        70.
 
     Returns
     -------
@@ -153,13 +156,25 @@ def plot_network(
         colour, shape = colours[(i + (groups is not None)) % 6], "os^Dv"[i // 6 % 5]
         nodes = points[np.array(member) == name]
         ax.scatter(
-            *nodes.T, s=size, color=colour, marker=shape, edgecolor="white", linewidth=0.5, zorder=2
+            nodes[:, 0],
+            nodes[:, 1],
+            s=size,
+            color=colour,
+            marker=shape,
+            edgecolor="white",
+            linewidth=0.5,
+            zorder=2,
         )
         if groups is not None and len(names) <= 30:
             handles[f"{_short(name)} "] = Line2D([], [], color=colour, marker=shape, ls="")
     named = np.arange(m) if m <= 30 or labels else np.unique(edges)
     if len(named) <= 70 if labels is None else labels:
-        style = {"ha": "center", "va": "bottom", "size": 10 if m <= 30 else 7, "parse_math": False}
+        style: dict[str, Any] = {
+            "ha": "center",
+            "va": "bottom",
+            "size": 10 if m <= 30 else 7,
+            "parse_math": False,
+        }
         box = {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.7, "lw": 0}
         for label, point in zip(fit.columns_[named], points[named], strict=True):
             ax.annotate(
@@ -189,7 +204,15 @@ def plot_interactions(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
     else:  # a cell would be smaller than a pixel
         both = np.stack([edges, edges[:, ::-1]], axis=1).reshape(-1, 2)
         image = ax.scatter(
-            *both.T, c=weights.repeat(2), s=3, marker="s", lw=0, cmap="RdBu", vmin=-top, vmax=top
+            both[:, 0],
+            both[:, 1],
+            c=weights.repeat(2),
+            s=3,
+            marker="s",
+            lw=0,
+            cmap="RdBu",
+            vmin=-top,
+            vmax=top,
         )
         ax.set(xlim=(-0.5, m - 0.5), ylim=(m - 0.5, -0.5), aspect="equal")
     _name_ticks(ax.xaxis, fit.columns_, rotation=90)
@@ -199,15 +222,17 @@ def plot_interactions(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
 
 # %% ../nbs/practice/plots.ipynb #38c70b61
 def plot_path(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
-    """Draw up to 300 pairs' weights along `fit.path_`, with the chosen penalty, and return the axes."""
+    """Draw up to 300 pairs' weights along `fit.path_`, with the chosen penalty, and return the
+    axes.
+    """
     (edges, _), path, ax = _edges(fit), fit.path_, _axes(ax, (7, 3.6))
     steps = [edge_weights(theta) for theta in path.interactions]
     chosen = set(map(tuple, edges[-200:].tolist()))
-    strongest = sum(abs(step) for step in steps).tocoo()
+    strongest = sum(map(abs, steps[1:]), abs(steps[0])).tocoo()
     ranked = np.column_stack(strongest.coords)[np.argsort(-strongest.data)].tolist()
     others = [pair for pair in map(tuple, ranked) if not fit.interactions_[pair]][:100]
     for pairs, alpha in (others, 0.5), (sorted(chosen), 1):
-        lines = np.array([step[*np.transpose(pairs)] for step in steps]).T if pairs else []
+        lines: Any = np.array([step[*np.transpose(pairs)] for step in steps]).T if pairs else []
         for line in lines:
             ax.plot(
                 path.penalties,
@@ -263,7 +288,8 @@ def plot_stability(stability: pd.DataFrame, ax: Axes | None = None, *, n_edges: 
 
 # %% ../nbs/practice/plots.ipynb #8370e100
 def plot_outliers(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
-    """Draw a map of the rows that were set aside and the cells that were filled, and return the axes.
+    """Draw a map of the rows that were set aside and the cells that were filled, and return the
+    axes.
 
     A table of over 1,000 rows or columns is drawn in bands, which are darker where more is flagged.
     """

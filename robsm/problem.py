@@ -65,7 +65,7 @@ class Units:
         return self.scale ** (1 / (self.model.a or 1))
 
     def standard_model(self, typical_u: Array) -> PowerInteraction:
-        """Return the model of the standard table, with w = 1 at a typical standard u of shape (m,)."""
+        """Return the model of the standard table, with w = 1 at a typical standard u (m,)."""
         if self.model.h is None:
             return self.model
         x = self.model.inverse_transform(typical_u)
@@ -170,14 +170,16 @@ class Problem:
 
     def sum_over_rows(self, function: Callable[[Array, Array], Array]) -> Array:
         """Return the sum of `function(rows, weights)` over chunks of the table."""
-        parts = chunks(*self.X.shape, budget=max(2**18, 500 * self.m))
+        parts = chunks(len(self.X), self.m, budget=max(2**18, 500 * self.m))
         return np.asarray(
             sum(in_threads(lambda i: function(self.X[i], self.weights[i]), parts, 20 * self.X.size))
         )
 
 # %% ../nbs/practice/problem.ipynb #041a8021
 def normal_scores(X: Array, reference: Array) -> Array:
-    """Return the normal quantiles of the ranks of `X` (n, m) within the columns of `reference` (k, m)."""
+    """Return the normal quantiles of the ranks of `X` (n, m) within the columns of `reference` (k,
+    m).
+    """
     scores = np.empty(X.shape)
     for j, (x, column) in enumerate(zip(X.T, reference.T, strict=True)):
         known, order = np.sort(column[~np.isnan(column)]), np.argsort(x)

@@ -86,7 +86,9 @@ def _lowest_eigenvalue(matrix: Any) -> float:
 
 
 def _make_proper(theta: Any, model: PowerInteraction, least: float) -> tuple[Any, float]:
-    """Return Θ with its diagonal raised if its margin is below `least`, and the largest share added."""
+    """Return Θ with its diagonal raised if its margin is below `least`, and the largest share
+    added.
+    """
     own = theta.diagonal()
     diagonal = np.where(own > 0, own, 1.0)
     scaling = diags_array(diagonal**-0.5)
@@ -140,10 +142,11 @@ def refit(problem: Problem, edges: Indices) -> Estimate:
     theta, lift = _make_proper(theta, model, 1e-3 if model.nonnegative else 1e-12)
     if lift:
         notes.append(f"the diagonal was raised by up to {lift:.0%} to give a proper density")
-    eta = np.zeros(problem.m)
+    eta: Array = np.zeros(problem.m)
     if profile is not None:
         eta = profile.eta(Pattern(theta.indptr, theta.indices), theta.data)
         eta = eta.clip(
-            -0.99 if model.b == 0 < model.a else None, 0 if 0 < model.b >= 2 * model.a else None
+            -0.99 if model.b == 0 < model.a else -np.inf,
+            0 if 0 < model.b >= 2 * model.a else np.inf,
         )
     return Estimate(theta, eta, converged, notes)

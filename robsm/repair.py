@@ -36,7 +36,8 @@ def _inverse_root(matrix: Array) -> Array:
     """V such that VᵀV is the inverse of a positive definite matrix."""
     if (half := len(matrix) // 2) < 32:
         return np.linalg.inv(np.linalg.cholesky(matrix))
-    # By halves, in matrix products. SciPy's triangular inverse would wake a second pool of BLAS threads.
+    # By halves, in matrix products. SciPy's triangular inverse would wake a second pool of BLAS
+    # threads.
     V = np.zeros(matrix.shape)
     top = V[:half, :half] = _inverse_root(matrix[:half, :half])
     cross = matrix[half:, :half] @ top.T
@@ -91,7 +92,10 @@ def _fill(
     worst: Indices,
     residuals: Array,
 ) -> None:
-    """Given the `slopes` Py, minimise each row's distance by coordinate steps, and judge it. All in place."""
+    """Given the `slopes` Py, minimise each row's distance by coordinate steps, and judge it.
+
+    All in place.
+    """
     m = len(P)
     cells, slope, moved, unit = np.empty(m, np.int64), np.empty(m), np.empty(m), np.empty(m)
     for j in range(m):
@@ -141,7 +145,7 @@ class Judgement(NamedTuple):
 
 
 def fill_and_judge(Z: Array, unknown: Mask, model: WorkingModel, weights: Array) -> Judgement:
-    """Overwrite the `unknown` cells of `Z` (n, m) by their conditional means, and judge every row."""
+    """Set the `unknown` cells of `Z` (n, m) to their conditional means, and judge each row."""
     (n, m), P = Z.shape, model.precision
     distances, worst, residuals = np.empty(n), np.empty(n, np.int64), np.empty(n)
 
@@ -159,7 +163,8 @@ def fill_and_judge(Z: Array, unknown: Mask, model: WorkingModel, weights: Array)
         )
 
     list(in_threads(judge, chunks(n, m, budget=max(2**17, 128 * m)), n * m * m))
-    # Leaving a row out moves the mean away from it, and takes its own direction out of the covariance.
+    # Leaving a row out moves the mean away from it, and takes its own direction out of the
+    # covariance.
     stretch = 1 / np.maximum(1 - weights / max(weights.sum(), 1), 0.5)
     rest = np.maximum(1 - stretch * weights * model.influence * distances, 1e-6)
     return Judgement(stretch**2 * distances.clip(0) / rest, worst, stretch * residuals / rest)

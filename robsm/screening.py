@@ -28,7 +28,10 @@ def centre_and_spread(values: Array) -> tuple[float, float]:
 
 
 def _median(values: Array) -> float:
-    """The median, reordering `values`. One partition is several times quicker than `np.median`'s two."""
+    """The median, reordering `values`.
+
+    One partition is several times quicker than `np.median`'s two.
+    """
     middle = len(values) // 2
     values.partition(middle)
     return float(
@@ -137,7 +140,9 @@ class _Screen:
     def reconsider_cells(
         self, model: WorkingModel, judgement: Judgement, kept: Mask, unit: float
     ) -> int:
-        """Put back the flagged cells that fit, flag the worst cell of a row if it does not, and count both."""
+        """Put back the flagged cells that fit, flag the worst cell of a row if it does not, and
+        count both.
+        """
         flagged = np.flatnonzero(kept & (self.n_flags > 0))
         i, j = np.nonzero(self.flags[flagged])
         i = flagged[i]
@@ -157,7 +162,8 @@ class _Screen:
         """Return the rows to keep, and a typical row's distance per cell."""
         n_flags, k, usual = self.n_flags, np.maximum(self.freedom, 1), kept & (self.freedom > 0)
         unit = max(float(np.median((distances / np.maximum(k - n_flags, 1))[usual])), 1e-12)
-        # The cube root of a χ² is nearly normal (Wilson and Hilferty), whatever its degrees of freedom.
+        # The cube root of a χ² is nearly normal (Wilson and Hilferty), whatever its degrees of
+        # freedom.
         scores = (np.cbrt((distances / unit + 16 * n_flags) / k) - 1 + 2 / (9 * k)) * np.sqrt(
             4.5 * k
         )

@@ -64,7 +64,7 @@ def _budget(problem: Problem) -> float:
 
 # %% ../nbs/practice/selection.ipynb #d8072fb7
 def select_by_fdr(problem: Problem, fdr: float = 0.1, min_weight: float = 0.03) -> Choice:
-    """Choose the edges that are significant at this false discovery rate, and at least this strong."""
+    """Choose the edges that pass at this false discovery rate, and are at least this strong."""
     penalty = (
         1.2 * np.sqrt(np.log(problem.m) * np.median(dispersions(problem)[0])) / (1 + problem.beta)
     )
@@ -90,7 +90,10 @@ def select_by_fdr(problem: Problem, fdr: float = 0.1, min_weight: float = 0.03) 
 
 
 def _ranks(nodes: Indices) -> Indices:
-    """How often each element has occurred before. A node can be refitted on only so many neighbours."""
+    """How often each element has occurred before.
+
+    A node can be refitted on only so many neighbours.
+    """
     order, ranks = np.argsort(nodes, kind="stable"), np.empty_like(nodes)
     ranks[order] = np.arange(len(nodes)) - nodes[order].searchsorted(nodes[order])
     return ranks
@@ -127,7 +130,8 @@ def _search(problem: Problem, best_of: Callable[[list[Solution]], int], how: str
             break
     if best == len(seen) - 1 > 0:
         warnings.warn(
-            f"The best graph by {how} is the last of its grid, with {_n_edges(seen[best]):,} edges, "
+            f"The best graph by {how} is the last of its grid, with {_n_edges(seen[best]):,} "
+            "edges, "
             "and the grid can go no further. The graph may not be sparse.",
             PathWarning,
             stacklevel=4,
@@ -199,7 +203,7 @@ def select_by_cv(problem: Problem, n_jobs: int | None = None) -> Choice:
 
 def _edge_keys(problem: Problem, penalties: list[float], rows: Mask) -> list[Indices]:
     solver = problem.subset(rows).solver()
-    return [solver.solve(penalty).edges() @ [problem.m, 1] for penalty in penalties]
+    return [solver.solve(penalty).edges() @ np.array([problem.m, 1]) for penalty in penalties]
 
 
 def select_by_stars(
@@ -222,7 +226,7 @@ def select_by_stars(
         )
         for keys in zip(*run_tasks(task, masks, n_jobs, "subsets"), strict=True):
             share = np.unique(np.concatenate(keys), return_counts=True)[1] / len(masks)
-            instability.append(2 * share @ (1 - share) / n_pairs)
+            instability.append(float(2 * share @ (1 - share) / n_pairs))
         return max(int(np.sum(np.maximum.accumulate(instability) <= 0.05)) - 1, 0)
 
     return _search(problem, best_of, "stability (StARS)")

@@ -19,7 +19,10 @@ from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/significance.ipynb #3d0f7d04
 class _NodeFits(NamedTuple):
-    """Each node's own fit. All but `inverses` lie on the pattern, or have one value for each node."""
+    """Each node's own fit.
+
+    All but `inverses` lie on the pattern, or have one value for each node.
+    """
 
     pattern: Pattern
     values: Array
@@ -40,7 +43,9 @@ def _fit_nodes(problem: Problem, edges: Indices) -> _NodeFits:
 
 
 def _residuals(problem: Problem, fits: _NodeFits, X: Array, c: Array) -> tuple[Array, ...]:
-    """For rows with weights c, and with one row per node: u, v, the weighted e and a·w, and the sum of w."""
+    """For rows with weights c, and with one row per node: u, v, the weighted e and a·w, and the sum
+    of w.
+    """
     (gamma, g), profile = problem.model.terms(X), problem.plain[1]
     assert isinstance(gamma, PowerGamma) and isinstance(g, PowerG)
     u = np.ascontiguousarray(gamma.u.T)
@@ -57,7 +62,8 @@ def _residuals(problem: Problem, fits: _NodeFits, X: Array, c: Array) -> tuple[A
 def dispersions(problem: Problem, fits: _NodeFits | None = None) -> tuple[Array, Array]:
     """Return the variance of each node's estimating equation over its Γ, and its mean w, both (m,).
 
-    Without `fits`, this is for the empty graph, where the first is 1/n for a standard Gaussian table.
+    Without `fits`, this is for the empty graph, where the first is 1/n for a standard Gaussian
+    table.
     """
     nodes = fits or _fit_nodes(problem, np.empty((0, 2), np.int64))
 
@@ -142,7 +148,7 @@ def _sandwich(problem: Problem, fits: _NodeFits, contrasts: list[Array], wanted:
     values = np.concatenate([contrasts[j][place] for j, place in zip(nodes, places, strict=True)])
     on_own, centres = values[rows.starts[:-1] + fits.own[nodes]], np.zeros(len(nodes))
     if profile is not None:
-        centres = np.bincount(
+        centres += np.bincount(
             rows.rows, values * profile.slopes[nodes[rows.rows] % len(profile.slopes), rows.columns]
         )
 

@@ -55,7 +55,8 @@ class Solution(NamedTuple):
     def edges(self, rule: str = "or") -> Indices:
         """Return the edges (j, k), with j < k, as an array of shape (edges, 2).
 
-        Without symmetry, the `rule` "or" needs either of Θ_jk and Θ_kj to be non-zero, and "and" both.
+        Without symmetry, the `rule` "or" needs either of Θ_jk and Θ_kj to be non-zero, and "and"
+        both.
         """
         if rule not in ("and", "or"):
             raise ValueError(f"rule must be 'and' or 'or', but it is {rule!r}.")
@@ -87,7 +88,8 @@ class Solver:
     loss : Loss
         With parameters of shape (m, r), where r ≥ m.
     weights : array-like of shape (m, r), optional
-        Factors of the penalty, all 1 by default. Zero leaves an entry free, and infinity holds it at zero.
+        Factors of the penalty, all 1 by default. Zero leaves an entry free, and infinity holds it
+        at zero.
     symmetric : bool
         Whether θ_jk and θ_kj are one unknown.
     penalize_diagonal : bool
@@ -97,6 +99,9 @@ class Solver:
     max_iter : int
         The most steps of the inner loop for one penalty.
     """
+
+    _values: Array
+    _old_values: Array
 
     def __init__(
         self,
@@ -119,13 +124,15 @@ class Solver:
         sizes = np.concatenate([(abs(loss.g[j]) / root[j]).max(axis=1) for j in chunks(m, r)])
         self._sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
         self._flat_diagonal = np.abs(loss.g.diagonal()[np.isinf(root.diagonal())]).max(initial=0)
-        # Single precision halves the inner loop's traffic. The gradient that decides is always double.
+        # Single precision halves the inner loop's traffic. The gradient that decides is always
+        # double.
         self._single = bool(root.diagonal().min() > 1e-6 and loss.diagonal.max() < 1e12)
         self._restart()
 
     def _restart(self) -> None:
         self._pattern = Pattern(np.zeros(len(self.loss.g) + 1, np.int64), np.zeros(0, np.int64))
-        self._values = self._old_values = np.zeros(0)
+        self._values = np.zeros(0)
+        self._old_values = self._values
         self._penalties = (0.0, 0.0)  # those of the last two solutions
         self._update_gradient()
         self._old_gradient = self._gradient
@@ -144,7 +151,7 @@ class Solver:
             # A set that is still growing is solved roughly. A tiny one costs nothing to polish.
             tol = self.tol * (0.9 if len(z.x) > 50 else 1e-3) if whole else 0.1 * gap
             status, steps = self._descend(z, max(tol, 1e-15), steps)
-            pattern, values = self._pattern, z.x[z.index]
+            pattern, values = self._pattern, z.x[z.owner]
             self._values = values
             self._update_gradient()
             z, gap, whole = self._move(penalty, 0.0)
@@ -170,7 +177,7 @@ class Solver:
         yield from map(self.solve, penalties[done:].tolist())
 
     def _follow(self, penalties: Array) -> Iterator[Solution]:
-        """Take every entry into the working set, and follow the path exactly while that succeeds."""
+        """Take every entry into the working set, and follow the path exactly while it can."""
         nothing, g = np.zeros(0), self.loss.g.copy()
         if self.symmetric:
             symmetrize(g)
@@ -179,10 +186,10 @@ class Solver:
             empty, nothing, nothing, g, g, 0.0, self.weights, 0.0
         )
         z, _ = self._tie(pattern, values, slopes, 1.0)
-        H = hessian(pattern.starts, z.index, self.loss.gram(pattern), len(z.x))
+        H = hessian(pattern.starts, z.owner, self.loss.gram(pattern), len(z.x))
         solutions, gaps = follow(H, z.slope, z.penalty, z.scale, np.ascontiguousarray(penalties))
         for penalty, row, gap in zip(
-            penalties.tolist(), solutions[:, z.index], gaps.tolist(), strict=True
+            penalties.tolist(), solutions[:, z.owner], gaps.tolist(), strict=True
         ):
             if not gap <= self.tol:
                 return
@@ -195,7 +202,7 @@ class Solver:
         return largest
 
     def strongest_pull(self, penalty: float, weights: Array | None = None) -> float:
-        """Solve at `penalty`, and return the largest |gradient| / weight among penalised entries."""
+        """Solve at `penalty`, and return the largest |gradient| / weight that is penalised."""
         self.solve(penalty)
         m, r = self.loss.g.shape
         factors, largest = self.weights if weights is None else weights, 0.0
@@ -208,7 +215,10 @@ class Solver:
         return largest
 
     def _descend(self, z: Unknowns, tol: float, steps: int) -> tuple[int, int]:
-        """Solve on the working set. Return the status, and the steps taken at this penalty so far."""
+        """Solve on the working set.
+
+        Return the status, and the steps taken at this penalty so far.
+        """
         single = self._single and z.offsets[-1] > 50_000
         gram = self.loss.gram(self._pattern, np.float32 if single else np.float64)
         flat, status, first = 1e-5 if single else 1e-13, UNFINISHED, steps
@@ -232,10 +242,14 @@ class Solver:
             symmetrize(self._gradient)
 
     def _move(self, penalty: float, reach: float) -> tuple[Unknowns, float, bool]:
-        """Move to a new working set. Return its lasso, the violation, and whether all violators fit."""
+        """Move to a new working set.
+
+        Return its lasso, the violation, and whether all violators fit.
+        """
         state = (self._pattern, self._values, self._old_values, self._gradient, self._old_gradient)
         chosen = select(*state, reach, self.weights, 0.97 * penalty)
-        # Far from the solution nearly every entry violates. Admit the worst, at most doubling the set.
+        # Far from the solution nearly every entry violates. Admit the worst, at most doubling the
+        # set.
         room, urge, whole = max(len(self._values), 5 * len(self._sizes), 1000), chosen[-1], True
         if len(urge) > room and np.count_nonzero(urge) > room:
             level = np.partition(urge, -room)[-room] * (1 - 1e-12)
@@ -247,7 +261,9 @@ class Solver:
         self, pattern: Pattern, values: Array, slopes: Array, penalty: float
     ) -> tuple[Unknowns, float]:
         form = self.weights, penalty, self.symmetric, self.free_diagonal
-        lasso = tie(*pattern, values, slopes, self.loss.diagonal, self._sizes, *form)
+        lasso = tie(
+            pattern.starts, pattern.columns, values, slopes, self.loss.diagonal, self._sizes, *form
+        )
         return Unknowns(pattern.starts, gram_starts(pattern.starts), *lasso[:-1]), lasso[-1]
 
 # %% ../nbs/08_solver.ipynb #1c511305

@@ -28,7 +28,7 @@ from .refit import refit
 def _on_half(
     fit: RobustScoreMatching, table: Table, edges: Indices, seed: Seed
 ) -> tuple[Indices, Any, list[Any]]:
-    """Return the chosen edges as keys, the sparse weights, and the columns that lost all variation."""
+    """Return the chosen edges as keys, the sparse weights, and the constant columns."""
     rng, (n, m) = np.random.default_rng(seed), table.values.shape
     X = table.values[np.sort(rng.choice(n, n // 2, replace=False))]
     fit = clone(fit).set_params(n_jobs=None, random_state=rng)
@@ -40,7 +40,11 @@ def _on_half(
         problem, *_ = fit._prepare(table._replace(values=X))
         chosen = fit._choose(problem).edges
         estimate = refit(problem, np.unique(np.vstack([edges, chosen]), axis=0))
-    return chosen @ [m, 1], edge_weights(estimate.interactions), table.columns[flat].tolist()
+    return (
+        chosen @ np.array([m, 1]),
+        edge_weights(estimate.interactions),
+        table.columns[flat].tolist(),
+    )
 
 
 def edge_stability(
@@ -70,7 +74,8 @@ def edge_stability(
     Returns
     -------
     DataFrame
-        A row for each edge of the fit or of any half, the most frequent first: its source, target and
+        A row for each edge of the fit or of any half, the most frequent first: its source, target
+        and
         weight, the `low` and `high` ends of the interval, its `frequency`, and whether it is
         `selected` in the fit. An edge that is not has weight 0 and no interval.
     """

@@ -51,7 +51,10 @@ def _lines(text: Iterable[str], separator: str) -> Iterator[_Line]:
 
 
 def _separator(head: list[str]) -> str:
-    """The separator that cuts the most numbers out of the lines. A decimal comma cannot win a tie."""
+    """The separator that cuts the most numbers out of the lines.
+
+    A decimal comma cannot win a tie.
+    """
     return max(
         "\t;|, ",
         key=lambda mark: sum(line.numbers for line in _lines(head, mark) if len(line.cells) > 1),
@@ -76,7 +79,8 @@ def _find_header(head: list[_Line]) -> _Line:
     if data_above or (2 * header.numbers >= header.filled and not _evidently_names(header, below)):
         number = (data_above or [header])[0].number
         raise ValueError(
-            f"Line {number} holds numbers where the column names should be. Pass --header-line {number} "
+            f"Line {number} holds numbers where the column names should be. Pass --header-line "
+            f"{number} "
             "if they are names, or --header-line 0 if the file has no header."
         )
     return header
@@ -130,11 +134,13 @@ def _to_numbers(
     found = f"Line {line} has {value!r} in column {column.name!r}"
     if _NUMBER.fullmatch(value):
         raise ValueError(
-            f"{found}. Pass --decimal , if commas are decimal marks, or --thousands , if they group digits (--thousands . for points)."
+            f"{found}. Pass --decimal , if commas are decimal marks, or --thousands , if they "
+            "group digits (--thousands . for points)."
         )
     if len(text) > len(cells) / 2:
         raise ValueError(
-            f"{found}, which is not a column of numbers. Pass --labels {column.name!r} if it labels the rows."
+            f"{found}, which is not a column of numbers. Pass --labels {column.name!r} if it "
+            "labels the rows."
         )
     remedy = (
         f"--skip-lines {line} if it is a second header row"
@@ -205,7 +211,8 @@ def read_table(
         )
     except UnicodeError:
         raise ValueError(
-            f"The file is not {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, or pass --encoding, such as cp1252 or utf-16."
+            f"The file is not {encoding.removesuffix('-sig')} text. Save it as CSV in UTF-8, or "
+            "pass --encoding, such as cp1252 or utf-16."
         ) from None
     head = list(
         islice(
@@ -236,10 +243,20 @@ def read_table(
     names = [""] * _has_row_names(header, head) + [cell.strip() for cell in header.cells]
     as_text = {"", *(label.strip().casefold() for label in labels)}  # so that 007 does not become 7
     frame = pd.read_csv(
-        text(), sep=separator, header=None, names=range(widths.max()), skiprows=set(np.flatnonzero(~body).tolist()),
-        skip_blank_lines=False, skipinitialspace=True, keep_default_na=False, na_values=["", "NA", *missing],
-        decimal=decimal, thousands=thousands, low_memory=False, dtype={j: str for j, name in enumerate(names) if name.casefold() in as_text},
-    ).set_axis(pd.Index(numbers[body], name="line"))  # fmt: skip
+        text(),
+        sep=separator,
+        header=None,
+        names=range(widths.max()),
+        skiprows=set(np.flatnonzero(~body).tolist()),
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        keep_default_na=False,
+        na_values=["", "NA", *missing],
+        decimal=decimal,
+        thousands=thousands,
+        low_memory=False,
+        dtype={j: str for j, name in enumerate(names) if name.casefold() in as_text},
+    ).set_axis(pd.Index(numbers[body], name="line"))
     frame = _name_columns(frame, _Line(header.number, names), widths[body])
 
     kept_aside = list(dict.fromkeys([""] * ("" in frame) + _find_labels(labels, list(frame))))
@@ -263,7 +280,8 @@ def read_table(
         data.iloc[-1].to_numpy(float), data.iloc[:-1].sum().to_numpy(float), rtol=1e-4, atol=0
     ):
         raise ValueError(
-            f"Line {data.index[-1]} holds the totals of the lines above. Pass --skip-lines {data.index[-1]} to leave it out."
+            f"Line {data.index[-1]} holds the totals of the lines above. Pass --skip-lines "
+            f"{data.index[-1]} to leave it out."
         )
     index = frame[kept_aside].rename(columns={"": "label"}).reset_index(allow_duplicates=True)
     return data.astype(float).set_axis(
@@ -272,7 +290,9 @@ def read_table(
 
 
 def _name_columns(frame: pd.DataFrame, header: _Line, widths: Indices) -> pd.DataFrame:
-    """Name the columns, drop those that trailing separators made, and refuse lines of another length."""
+    """Name the columns, drop those that trailing separators made, and refuse lines of another
+    length.
+    """
     used, names = frame.notna().any().to_numpy(), header.cells
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(
@@ -283,12 +303,15 @@ def _name_columns(frame: pd.DataFrame, header: _Line, widths: Indices) -> pd.Dat
     if wrong.any():
         line = frame.index[wrong][0]
         raise ValueError(
-            f"Line {line} has {widths[wrong][0]} cells, but the header on line {header.number} names {needed} columns. "
-            f"Pass --skip-lines {line} to leave it out, or --header-line or --separator if those are wrong."
+            f"Line {line} has {widths[wrong][0]} cells, but the header on line {header.number} "
+            f"names {needed} columns. "
+            f"Pass --skip-lines {line} to leave it out, or --header-line or --separator if those "
+            "are wrong."
         )
     kept = [j for j in range(needed) if names[j] or used[j]]
     if unnamed := [j + 1 for j in kept[1:] if not names[j]]:
         raise ValueError(
-            f"Line {header.number} has no name for column {unnamed[0]}. Name it, or pass --header-line."
+            f"Line {header.number} has no name for column {unnamed[0]}. Name it, or pass "
+            "--header-line."
         )
     return frame.iloc[:, kept].set_axis([names[j] for j in kept], axis=1)

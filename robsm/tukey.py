@@ -76,7 +76,8 @@ def _directions(X: Array, n_directions: int | None, random_state: Seed) -> Array
 def tukey_depth(
     points: ArrayLike, X: ArrayLike, *, n_directions: int | None = None, random_state: Seed = 0
 ) -> Array:
-    """Return, for each point, the least share of the rows of `X` in a closed half-space that holds it.
+    """Return, for each point, the least share of the rows of `X` in a closed half-space that holds
+    it.
 
     The depth is exact for p ≤ 2. Above that it is **approximate**, and never too low.
 
@@ -173,7 +174,7 @@ def _median_by_directions(X: Array, directions: Array) -> Array:
         limits = np.concatenate([ordered[n - k], -ordered[k - 1]]).clip(-1e15, 1e15)
         return linprog(-np.eye(p + 1)[p], sides, limits, bounds=(None, None)).x
 
-    deepest = bisect_left(range(n + 1), True, lo=2, key=lambda k: ball(k)[p] < -1e-9) - 1
+    deepest = bisect_left(range(n + 1), True, lo=2, key=lambda k: bool(ball(k)[p] < -1e-9)) - 1
     return ball(deepest)[:p]
 
 

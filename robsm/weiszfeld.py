@@ -76,9 +76,12 @@ def _step(cloud: Cloud, y: Array, weights: Array) -> tuple[Balance, float]:
 def iterate(
     cloud: Cloud, weights: Array, y: Array, n_steps: int, tol: float = 1e-9, *, trust: bool = False
 ) -> tuple[Balance, float]:
-    """Take up to `n_steps` from `y`. Return the result, and the force left as a share of the total weight.
+    """Take up to `n_steps` from `y`.
 
-    With `trust`, the last pass is saved: the last extrapolation is taken to gain as much as the one before.
+    Return the result, and the force left as a share of the total weight.
+
+    With `trust`, the last pass is saved: the last extrapolation is taken to gain as much as the one
+    before.
     """
     total, last_force, anchor = weights.sum(), np.inf, y
     landings: list[Array] = []
@@ -107,7 +110,9 @@ def iterate(
 
 
 def weiszfeld(cloud: Cloud, weights: Array, tol: float = 1e-9) -> Balance:
-    """Return the geometric median of a cloud with positive `weights` (n,), to a force of `tol` per weight."""
+    """Return the geometric median of a cloud with positive `weights` (n,), to a force of `tol` per
+    weight.
+    """
     start = cloud.start(weights)
     if isinstance(start, list):
         middle = sum(cloud.point(i) / len(start) for i in start)
@@ -120,7 +125,10 @@ def weiszfeld(cloud: Cloud, weights: Array, tol: float = 1e-9) -> Balance:
 
 
 def _stride(cloud: Cloud, y: Array, direction: Array, weights: Array) -> Array:
-    """Go on in doubling strides while that helps. Nearly collinear points make a long, flat valley."""
+    """Go on in doubling strides while that helps.
+
+    Nearly collinear points make a long, flat valley.
+    """
     distances = cloud.pull(y, weights)[1]
     while weights @ ((farther := cloud.pull(y + direction, weights)[1]) - distances) < 0:
         y, distances, direction = y + direction, farther, 2 * direction
@@ -162,7 +170,9 @@ def _distance(x: Array, y: Array) -> float:
 
 @jit
 def _pull(X: Array, y: Array, weights: Array, pull: Array, distances: Array) -> None:
-    """Measure four rows while adding up the four before, so that waiting on memory overlaps with work."""
+    """Measure four rows while adding up the four before, so that waiting on memory overlaps with
+    work.
+    """
     n, p = X.shape
     k0 = k1 = k2 = k3 = 0
     c0 = c1 = c2 = c3 = 0.0

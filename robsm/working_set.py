@@ -34,7 +34,8 @@ def symmetrize(matrix: Array) -> None:
 # %% ../nbs/internals/working_set.ipynb #05ae2f54
 @jit
 def _mark(
-    starts: Indices, columns: Indices, values: Array, old_values: Array, gradient: Array, old_gradient: Array,
+    starts: Indices, columns: Indices, values: Array, old_values: Array,
+    gradient: Array, old_gradient: Array,
     reach: float, weights: Array, level: float, keep: Marks, counts: Indices, low: int, high: int,
 ) -> None:  # fmt: skip
     for j in range(low, high):
@@ -81,7 +82,8 @@ def select(
 # %% ../nbs/internals/working_set.ipynb #ba34cfc1
 @jit
 def _collect(
-    starts: Indices, columns: Indices, values: Array, old_values: Array, gradient: Array, old_gradient: Array,
+    starts: Indices, columns: Indices, values: Array, old_values: Array,
+    gradient: Array, old_gradient: Array,
     reach: float, weights: Array, keep: Marks, new_starts: Indices, new_columns: Indices,
     guess: Array, last: Array, slope: Array, urge: Array,
 ) -> None:  # fmt: skip
@@ -108,9 +110,9 @@ def tie(
     starts: Indices, columns: Indices, values: Array, slopes: Array, diagonal: Array, sizes: Array,
     weights: Array, penalty: float, symmetric: bool, free_diagonal: bool,
 ) -> tuple[Indices, Indices, Array, Array, Array, Array, Array, float]:  # fmt: skip
-    """Return the fields of `Unknowns` from `index` on, and then the largest violation."""
+    """Return the fields of `Unknowns` from `owner` on, and then the largest violation."""
     m, size = len(starts) - 1, len(columns)
-    index, places = np.empty(size, np.int64), np.empty((size, 4), np.int64)
+    owner, places = np.empty(size, np.int64), np.empty((size, 4), np.int64)
     x, slope, cost = np.empty(size), np.zeros(size), np.zeros(size)
     curvature, scale = np.zeros(size), np.zeros(size)
     n, waiting = 0, starts[:m].copy()  # each node's next entry that awaits its mirror image
@@ -118,14 +120,14 @@ def tie(
         for s in range(starts[j], starts[j + 1]):
             k = columns[s]
             if symmetric and k < j:
-                e = index[s]
+                e = owner[s]
                 places[e, 2], places[e, 3] = j, s - starts[j]
             else:
                 e, n = n, n + 1
-                index[s], x[e] = e, values[s]
+                owner[s], x[e] = e, values[s]
                 places[e, 0], places[e, 1], places[e, 2] = j, s - starts[j], -1
                 if symmetric and j < k < m:
-                    index[waiting[k]] = e
+                    owner[waiting[k]] = e
                     waiting[k] += 1
             own = max(diagonal[j % len(diagonal), k], 1e-300)
             slope[e] += slopes[s]
@@ -136,4 +138,4 @@ def tie(
     for e in range(n):
         miss = abs(slope[e]) - cost[e] if x[e] == 0 else abs(slope[e] + np.copysign(cost[e], x[e]))
         worst = max(worst, miss / scale[e])
-    return index, places, x[:n], slope[:n], cost[:n], curvature[:n], scale[:n], worst
+    return owner, places, x[:n], slope[:n], cost[:n], curvature[:n], scale[:n], worst

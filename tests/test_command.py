@@ -12,7 +12,9 @@ import pytest
 from robsm import DataWarning, Gaussian, random_interactions, read_table
 from robsm.cli import main
 
-VALUES = Gaussian().sample(random_interactions(4, "chain", random_state=0), 80, random_state=0).round(3)
+VALUES = (
+    Gaussian().sample(random_interactions(4, "chain", random_state=0), 80, random_state=0).round(3)
+)
 ROWS = [",".join(map(str, row)) for row in VALUES]
 CLEAN = "\n".join(["a,b,c,d", *ROWS]) + "\n"
 VARIANTS = {
@@ -35,10 +37,22 @@ VARIANTS = {
     "R row names": "a,b,c,d\n" + "".join(f'"{i + 1}",{row}\n' for i, row in enumerate(ROWS)),
 }
 AMBIGUOUS = {
-    "decimal commas": (CLEAN.replace(",", ";").replace(".", ","), "Line 2 .*--decimal", ["--decimal", ","]),
-    "units row": (CLEAN.replace("\n", "\nmg,mg,mg,mg\n", 1), "Line 2 .*--skip-lines 2", ["--skip-lines", "2"]),
+    "decimal commas": (
+        CLEAN.replace(",", ";").replace(".", ","),
+        "Line 2 .*--decimal",
+        ["--decimal", ","],
+    ),
+    "units row": (
+        CLEAN.replace("\n", "\nmg,mg,mg,mg\n", 1),
+        "Line 2 .*--skip-lines 2",
+        ["--skip-lines", "2"],
+    ),
     "footer": (CLEAN + "Source: lab\n", "Line 82 .*--skip-lines 82", ["--skip-lines", "82"]),
-    "totals": (CLEAN + ",".join(map(str, VALUES.sum(axis=0))), "Line 82 holds the totals", ["--skip-lines", "82"]),
+    "totals": (
+        CLEAN + ",".join(map(str, VALUES.sum(axis=0))),
+        "Line 82 holds the totals",
+        ["--skip-lines", "82"],
+    ),
     "short line": (CLEAN + "1,2\n", "Line 82 has 2 cells", ["--skip-lines", "82"]),
     "long line": (CLEAN + "1,234,5,6,7\n", "Line 82 has 5 cells", ["--skip-lines", "82"]),
     "labels": ("ID," + CLEAN.strip().replace("\n", "\nx,"), "'ID'.*--labels", ["--labels", "id"]),
@@ -51,7 +65,9 @@ def save(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def write(content):
-        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        (tmp_path / "table.csv").write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return "table.csv"
 
     return write
@@ -94,11 +110,19 @@ def test_row_counter_is_noticed(save):
         read_table(save(pd.DataFrame(VALUES, columns=list("abcd")).to_csv(index_label="id")))
 
 
-@pytest.mark.parametrize("content", ["", "a,b\n", "a\n1\n2\n3\n", "a,a\n1,2\n3,4\n", "a,b\n1,2\n1,3\n1,4\n", b"PK\x03\x04\xff"])
+@pytest.mark.parametrize(
+    "content",
+    ["", "a,b\n", "a\n1\n2\n3\n", "a,a\n1,2\n3,4\n", "a,b\n1,2\n1,3\n1,4\n", b"PK\x03\x04\xff"],
+)
 def test_errors_go_to_standard_error(save, capsys, content):
     assert main(["fit", save(content), "-o", "edges.csv"]) == 1
     out, err = capsys.readouterr()
-    assert not out and err.startswith("robsm: error: ") and err.count("\n") == 1 and "Error(" not in err
+    assert (
+        not out
+        and err.startswith("robsm: error: ")
+        and err.count("\n") == 1
+        and "Error(" not in err
+    )
 
 
 def test_never_overwrites_the_input(save, tmp_path):
@@ -122,9 +146,12 @@ def test_names_stay_text_in_every_output(save):
 
 def test_example_needs_no_development_tools():
     code = (
-        "import sys; sys.modules.update(dict.fromkeys(['nbdev', 'fastcore', 'docstring_parser', 'matplotlib']));"
+        "import sys; sys.modules.update(dict.fromkeys(['nbdev', 'fastcore', 'docstring_parser', "
+        "'matplotlib']));"
         "from robsm.cli import main; sys.exit(main(['fit', '--example', 'sachs']))"
     )
-    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    result = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
     assert result.stdout.startswith("source,target,weight\n") and "Erk,Akt," in result.stdout
     assert "converged" in result.stderr

@@ -63,7 +63,13 @@ def test_every_pairing_gives_a_proper_density(model, choice, reweight):
 
 @pytest.mark.parametrize(
     "model, eta",
-    [(Gaussian(), 3.0), (SquareRoot(), 1.0), (TruncatedGaussian(), 1.0), (Gamma(), 2.0), (PowerInteraction(0, 0), 0.5)],
+    [
+        (Gaussian(), 3.0),
+        (SquareRoot(), 1.0),
+        (TruncatedGaussian(), 1.0),
+        (Gamma(), 2.0),
+        (PowerInteraction(0, 0), 0.5),
+    ],
     ids=str,
 )
 def test_recovers_the_parameters_in_the_tables_units(model, eta):
@@ -85,14 +91,18 @@ def test_order_units_and_mean_change_nothing(seed, name, shape, kind):
     rng, (n, m) = np.random.default_rng(seed), shape
     model = SquareRoot() if name in ("sqrt", "gamma") else Gaussian()
     truth = random_interactions(m, edge_probability=3 / m, random_state=rng)
-    X, _ = contaminate(model.sample(truth, n, random_state=rng), 0.05, kind, model=model, random_state=rng)
+    X, _ = contaminate(
+        model.sample(truth, n, random_state=rng), 0.05, kind, model=model, random_state=rng
+    )
     X[rng.random(shape) < 0.02] = np.nan
     units, order = 10 ** rng.uniform(-6, 6, m), rng.permutation(n)
     shift = 0 if model.nonnegative else 100 * rng.normal(size=m)
     one, other = (RobustScoreMatching(name).fit(x) for x in (X, (X[order] + shift) * units))
     scale = np.ones(m) if name == "copula" else units**model.a
     assert np.array_equal(one.outliers_[order], other.outliers_) and pairs(one) == pairs(other)
-    assert np.allclose(other.interactions_ * np.outer(scale, scale), one.interactions_, rtol=1e-5, atol=1e-6)
+    assert np.allclose(
+        other.interactions_ * np.outer(scale, scale), one.interactions_, rtol=1e-5, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("model", ["gaussian", "sqrt", "copula"])
@@ -125,7 +135,9 @@ def test_without_reweighting_it_is_the_thesis_estimator():
     Z = X - np.median(X, axis=0)
     Z /= 1.4826 * np.median(abs(Z), axis=0)
     path = score_matching_path(Z, Gaussian(), n_blocks=20, beta=1e-3, penalties=fit.path_.penalties)
-    assert np.allclose(path.interactions[20].toarray(), fit.path_.interactions[20].toarray(), atol=5e-3)
+    assert np.allclose(
+        path.interactions[20].toarray(), fit.path_.interactions[20].toarray(), atol=5e-3
+    )
     assert not fit.outliers_.any() and not fit.cell_outliers_.any()
 
 
@@ -140,14 +152,18 @@ def test_score_ranks_fits_and_ignores_bad_rows():
 
 def test_copula_finds_the_graph_behind_bent_columns():
     X = Gaussian().sample(TRUTH, 600, random_state=7)
-    bent, straight = (RobustScoreMatching("copula").fit(x).interactions_ for x in (np.exp(3 * X), X))
+    bent, straight = (
+        RobustScoreMatching("copula").fit(x).interactions_ for x in (np.exp(3 * X), X)
+    )
     assert np.array_equal(bent, straight) and bent[TRUTH != 0].all()
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_frames_keep_their_labels(frame):
     X = Gaussian().sample(TRUTH, 500, random_state=8)
-    columns = {name: [None, *column[1:]] for name, column in zip("abcdefgh", X.T.tolist(), strict=True)}
+    columns = {
+        name: [None, *column[1:]] for name, column in zip("abcdefgh", X.T.tolist(), strict=True)
+    }
     fit = RobustScoreMatching().fit(frame(columns))
     graph = fit.to_networkx()
     assert list(graph) == list(fit.feature_names_in_) == list("abcdefgh")
@@ -157,7 +173,9 @@ def test_frames_keep_their_labels(frame):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks([RobustScoreMatching(), RobustScoreMatching("sqrt"), RobustScoreMatching("copula")])
+@parametrize_with_checks(
+    [RobustScoreMatching(), RobustScoreMatching("sqrt"), RobustScoreMatching("copula")]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -46,7 +46,9 @@ def test_wide_and_nearly_collinear(model, options):
 
 def test_very_few_rows_and_a_very_small_penalty():
     with pytest.warns(PathWarning, match="unbounded.*too few rows"):
-        path = score_matching_path(np.random.default_rng(3).normal(size=(3, 12)), Gaussian(), penalties=[1e3, 1e-9])
+        path = score_matching_path(
+            np.random.default_rng(3).normal(size=(3, 12)), Gaussian(), penalties=[1e3, 1e-9]
+        )
     assert path.penalties.tolist() == [1e3]
 
 
@@ -69,7 +71,13 @@ def test_columns_far_from_zero_mean():
 
 @pytest.mark.parametrize(
     "column, cause",
-    [(1.0, "constant"), (np.nan, "empty"), ("x", "text"), (pd.Timestamp("2020-01-01"), "dates"), (np.inf, "infinite")],
+    [
+        (1.0, "constant"),
+        (np.nan, "empty"),
+        ("x", "text"),
+        (pd.Timestamp("2020-01-01"), "dates"),
+        (np.inf, "infinite"),
+    ],
 )
 def test_unusable_column_is_named(column, cause):
     with pytest.raises(ValueError, match=cause) as error:
@@ -77,7 +85,9 @@ def test_unusable_column_is_named(column, cause):
     assert "'culprit'" in str(error.value)
 
 
-@pytest.mark.parametrize("model, factor", [("gaussian", 1), ("gaussian", -2.5), ("sqrt", 3), ("copula", 1)])
+@pytest.mark.parametrize(
+    "model, factor", [("gaussian", 1), ("gaussian", -2.5), ("sqrt", 3), ("copula", 1)]
+)
 def test_copied_column(model, factor):
     X = frame(SquareRoot()).assign(twin=lambda X: factor * X.c)
     with pytest.warns(DataWarning, match="'c', 'twin'"):
@@ -129,7 +139,9 @@ def test_column_with_one_nonzero_value_resampled(model):
     fit = RobustScoreMatching(model).fit(X)
     with pytest.warns(DataWarning, match="constant .*'rare'"):
         result = edge_stability(fit, X, n_resamples=12, random_state=0)
-    assert result.query("selected").notna().all(axis=None) and "rare" not in fit.edges_.target.tolist()
+    assert (
+        result.query("selected").notna().all(axis=None) and "rare" not in fit.edges_.target.tolist()
+    )
 
 
 def test_rare_indicator_is_not_erased():
@@ -141,22 +153,30 @@ def test_rare_indicator_is_not_erased():
 @pytest.mark.parametrize("selector", ["ebic", "cv"])
 def test_grid_is_extended_or_its_end_is_announced(selector):
     truth = np.eye(4) - np.diag([0.9, 0, 0.05], 1) - np.diag([0.9, 0, 0.05], -1)
-    fit = RobustScoreMatching(selector=selector).fit(Gaussian().sample(truth, 100_000, random_state=6))
+    fit = RobustScoreMatching(selector=selector).fit(
+        Gaussian().sample(truth, 100_000, random_state=6)
+    )
     assert fit.penalty_ < 0.1 * fit.path_.penalties[0]  # beyond the first stretch of the grid
     assert fit.interactions_[2, 3] != 0
 
     with pytest.warns(PathWarning, match="last of its grid"):
-        _search(prepare(frame().to_numpy(), Gaussian())[0], lambda seen: len(seen) - 1, "a greedy rule")
+        _search(
+            prepare(frame().to_numpy(), Gaussian())[0], lambda seen: len(seen) - 1, "a greedy rule"
+        )
 
 
-@pytest.mark.parametrize("options", [{}, {"selector": "ebic"}, {"selector": "cv"}, {"n_edges": 4}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"selector": "ebic"}, {"selector": "cv"}, {"n_edges": 4}], ids=str
+)
 def test_known_edges_by_label_or_position(options):
     by_label = graph(frame(), forced_edges=[("a", "h")], forbidden_edges=[("b", "a")], **options)
     weights = pd.DataFrame(1.0, list("hba"), list("hba"))
     weights.loc["a", "h"] = weights.loc["h", "a"] = 0
     weights.loc["a", "b"] = weights.loc["b", "a"] = np.inf
     assert by_label[0, 7] and not by_label[0, 1]
-    assert np.array_equal(by_label, graph(frame(), forced_edges=[(0, 7)], forbidden_edges=[(1, 0)], **options))
+    assert np.array_equal(
+        by_label, graph(frame(), forced_edges=[(0, 7)], forbidden_edges=[(1, 0)], **options)
+    )
     assert np.array_equal(by_label, graph(frame(), penalty_weights=weights, **options))
 
 
@@ -170,7 +190,16 @@ def test_forced_edge_survives_among_independent_columns():
     st.integers(3, 25),
     st.integers(2, 12),
     st.sampled_from(["gaussian", "copula", "sqrt", "truncated_gaussian"]),
-    st.sampled_from([{}, {"selector": "ebic"}, {"selector": "cv"}, {"selector": "stars"}, {"n_edges": 1}, {"reweight": False}]),
+    st.sampled_from(
+        [
+            {},
+            {"selector": "ebic"},
+            {"selector": "cv"},
+            {"selector": "stars"},
+            {"n_edges": 1},
+            {"reweight": False},
+        ]
+    ),
     st.sampled_from(["counts", "sparse", "heavy", "gaps"]),
 )
 def test_small_odd_tables_give_a_proper_density(seed, n, m, model, options, kind):
@@ -186,4 +215,6 @@ def test_small_odd_tables_give_a_proper_density(seed, n, m, model, options, kind
         warnings.simplefilter("ignore", UserWarning)
         warnings.simplefilter("error", RuntimeWarning)
         fit = RobustScoreMatching(model, random_state=0, **options).fit(X)
-        assert check_proper(fit.model_, fit.interactions_, fit.eta_) > 0 and np.isfinite(fit.score(X))
+        assert check_proper(fit.model_, fit.interactions_, fit.eta_) > 0 and np.isfinite(
+            fit.score(X)
+        )

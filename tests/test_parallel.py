@@ -12,9 +12,16 @@ pytestmark = pytest.mark.filterwarnings("ignore::robsm.PathWarning")
 
 def results(n_jobs):
     data = load_sachs().data
-    fits = [RobustScoreMatching("sqrt", selector=s, n_jobs=n_jobs, random_state=0).fit(data) for s in ("fdr", "cv", "stars")]
+    fits = [
+        RobustScoreMatching("sqrt", selector=s, n_jobs=n_jobs, random_state=0).fit(data)
+        for s in ("fdr", "cv", "stars")
+    ]
     runs = run_experiment(SQUARE_ROOT, n_runs=4, n_jobs=n_jobs, random_state=0)
-    return [edge_stability(fits[0], data, n_resamples=6), runs.drop(columns="roc"), *(fit.edges_ for fit in fits)]
+    return [
+        edge_stability(fits[0], data, n_resamples=6),
+        runs.drop(columns="roc"),
+        *(fit.edges_ for fit in fits),
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +41,12 @@ def test_local_workers(serial):
 def test_dask_cluster(serial):
     from dask.distributed import Client, get_task_stream
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with Client(**options), joblib.parallel_config(backend="dask"), get_task_stream() as stream:
         assert_same(results(-1), serial)
     assert len({task["worker"] for task in stream.data}) == 2

@@ -94,7 +94,9 @@ def test_matches_genscore(case):
         model = Gaussian(case["centered"])
     else:
         model = PowerInteraction(case["a"], case["b"], case["centered"], Power(**case["h"]))
-    path = score_matching_path(REFERENCE["X"], model, beta=case["beta"], penalties=[case["penalty"]])
+    path = score_matching_path(
+        REFERENCE["X"], model, beta=case["beta"], penalties=[case["penalty"]]
+    )
     assert np.abs(path.interactions[0].toarray() - case["interactions"]).max() < 1e-6
     assert np.abs(path.etas[0] - (case["eta"] or 0)).max() < 1e-6
 
@@ -145,7 +147,9 @@ def test_gamma_is_positive_semidefinite(seed, model, n_blocks):
 def test_grid_starts_at_the_smallest_penalty_without_edges(penalize_all):
     X = table(2, 80, 6)
     top = score_matching_path(X, SquareRoot(), penalize_all=penalize_all).penalties[0]
-    path = score_matching_path(X, SquareRoot(), penalties=[0.999 * top, top], penalize_all=penalize_all)
+    path = score_matching_path(
+        X, SquareRoot(), penalties=[0.999 * top, top], penalize_all=penalize_all
+    )
     assert path.n_edges[0] == 0 < path.n_edges[1]
 
 
@@ -193,7 +197,9 @@ def test_nearly_collinear_columns_converge():
 def test_common_unit_changes_nothing(unit, n_blocks):
     X = np.random.default_rng(8).normal(size=(100, 30))
     one, other = (score_matching_path(x, Gaussian(True), n_blocks=n_blocks) for x in (X, unit * X))
-    assert np.allclose(one.interactions[9].toarray(), other.interactions[9].toarray() * unit**2, atol=1e-5)
+    assert np.allclose(
+        one.interactions[9].toarray(), other.interactions[9].toarray() * unit**2, atol=1e-5
+    )
 
 
 def test_far_mean_changes_nothing():
@@ -206,7 +212,9 @@ def test_penalty_weights_force_edges():
     weights = np.ones((5, 5))
     weights[0, 1] = weights[1, 0] = 0
     weights[2, 3] = weights[3, 2] = np.inf
-    path = score_matching_path(table(10, 80, 5), Gaussian(), penalty_weights=weights, min_ratio=1e-4)
+    path = score_matching_path(
+        table(10, 80, 5), Gaussian(), penalty_weights=weights, min_ratio=1e-4
+    )
     assert path.edges(0).tolist() == [[0, 1]]
     assert path.n_edges[-1] == 9 and path.interactions[-1][2, 3] == 0
 

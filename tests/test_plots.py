@@ -34,7 +34,9 @@ def test_names_are_drawn_as_text(ax, plot, n_edges):
 
 @pytest.mark.parametrize("n_edges", [0, 6])
 def test_stability_plot(ax, n_edges):
-    robsm.plot_stability(robsm.edge_stability(*fitted(n_edges), n_resamples=4), ax).figure.canvas.draw()
+    robsm.plot_stability(
+        robsm.edge_stability(*fitted(n_edges), n_resamples=4), ax
+    ).figure.canvas.draw()
     assert len(ax.get_yticklabels()) == n_edges
 
 
@@ -43,6 +45,10 @@ def test_positions_and_groups_by_label(ax):
     fitted(3)[0].plot(ax, positions=positions, groups=pd.Series(["_x", "_x", r"$\y$", "z"], NAMES))
     ax.figure.canvas.draw()
     assert ax.collections[1].get_offsets().tolist() == [[3, 9], [2, 4]]
-    assert [text.get_text().strip() for text in ax.get_legend().get_texts()][-3:] == ["_x", r"$\y$", "z"]
+    assert [text.get_text().strip() for text in ax.get_legend().get_texts()][-3:] == [
+        "_x",
+        r"$\y$",
+        "z",
+    ]
     with pytest.raises(ValueError, match="no entry for '_d'"):
         fitted(3)[0].plot(ax, groups=dict.fromkeys(NAMES[:3], 1))

@@ -58,7 +58,11 @@ def test_error_gives_the_range(function, arguments, allowed):
 @given(st.integers(2, 120), st.floats(0, 0.4), st.sampled_from([0.1, 0.5, 0.9, 0.9999]))
 def test_smallest_safe_n_blocks_skips_none(n, share, probability):
     count = int(np.ceil(n * share - 1e-9))
-    safe = [K for K in range(1, n + 1) if 1 - breakdown.breakdown_probability(n, K, count) >= probability]
+    safe = [
+        K
+        for K in range(1, n + 1)
+        if 1 - breakdown.breakdown_probability(n, K, count) >= probability
+    ]
     if safe:
         assert breakdown.smallest_safe_n_blocks(n, share, probability) == safe[0]
     else:
@@ -69,7 +73,10 @@ def test_smallest_safe_n_blocks_skips_none(n, share, probability):
 def depth_in_integers(point, X):
     """Turn the edge of a half-plane to each data point, and then a hair either way."""
     offsets = X - point
-    normals = [1000 * s * np.array([-y, x]) + t * np.array([x, y]) for (x, y), s, t in product(offsets, (1, -1), (1, -1))]
+    normals = [
+        1000 * s * np.array([-y, x]) + t * np.array([x, y])
+        for (x, y), s, t in product(offsets, (1, -1), (1, -1))
+    ]
     return (offsets @ np.transpose(normals) >= 0).mean(axis=0).min()
 
 
@@ -83,7 +90,12 @@ def test_tukey_on_a_lattice(seed, n, width, height):
 
 
 def test_tukey_in_one_dimension():
-    assert tukey_depth([[0], [1], [2], [2.5]], [[1], [2], [2], [3]]).tolist() == [0, 0.25, 0.75, 0.25]
+    assert tukey_depth([[0], [1], [2], [2.5]], [[1], [2], [2], [3]]).tolist() == [
+        0,
+        0.25,
+        0.75,
+        0.25,
+    ]
     assert tukey_median([[1], [2], [4], [9]]) == 3
 
 
@@ -97,7 +109,11 @@ def test_tukey_above_two_dimensions_is_labelled():
     X[:60] += 1e6
     with pytest.warns(ApproximationWarning):
         assert np.linalg.norm(tukey_median(X)) < 1
-    assert tukey_depth(X[70], X, n_directions=500) >= 1 / 400 > tukey_depth([-9, 0, 0], X, n_directions=500)
+    assert (
+        tukey_depth(X[70], X, n_directions=500)
+        >= 1 / 400
+        > tukey_depth([-9, 0, 0], X, n_directions=500)
+    )
 
 
 @pytest.mark.parametrize(
@@ -120,7 +136,11 @@ def test_improper_parameters_are_refused(model, interactions, eta, reason):
 @pytest.mark.parametrize("unit", [1e-8, 1e8])
 def test_sampler_follows_the_units(unit):
     theta = np.array([[2, -1], [-1, 2]])
-    assert np.allclose(SquareRoot().sample(theta / unit, 20, random_state=0), unit * SquareRoot().sample(theta, 20, random_state=0), atol=0)
+    assert np.allclose(
+        SquareRoot().sample(theta / unit, 20, random_state=0),
+        unit * SquareRoot().sample(theta, 20, random_state=0),
+        atol=0,
+    )
 
 
 def test_wrong_derivatives_are_named():
@@ -130,4 +150,6 @@ def test_wrong_derivatives_are_named():
     squares = Term(lambda x: x**2, lambda x: 2 * x[:, None] * np.eye(2), lambda x: 2 * np.eye(2))
     check_derivatives(ExponentialFamily(squares), X)
     with pytest.raises(ValueError, match="first derivative of `base`"):
-        check_derivatives(ExponentialFamily(squares, base=Term(lambda x: x.prod(axis=-1), lambda x: x)), X)
+        check_derivatives(
+            ExponentialFamily(squares, base=Term(lambda x: x.prod(axis=-1), lambda x: x)), X
+        )
