@@ -68,7 +68,7 @@ class Loss(Protocol):
 # %% ../nbs/internals/forms.ipynb #d7ba46a6
 @jit
 def gram_starts(starts: Indices) -> Indices:
-    """Return where each node's matrix begins in the result of `Loss.gram`, of shape (m + 1,)."""
+    """Return where each node's matrix begins in the result of `gram`, of shape (m + 1,)."""
     offsets = np.zeros(len(starts), np.int64)
     for j in range(len(starts) - 1):
         offsets[j + 1] = offsets[j] + (starts[j + 1] - starts[j]) ** 2
