@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from robsm import Gaussian, SquareRoot
+
 Record = dict[str, Any]
 
 
@@ -66,20 +68,25 @@ def stock_returns() -> np.ndarray | None:
     return found and standardized(found[1].reshape(-1, 452))
 
 
-def sparse_gaussian(n: int, m: int, seed: int = 0) -> np.ndarray:
-    """Standardised rows whose precision has about 4 entries ±U(0.5, 1) in each row."""
-    rng = np.random.default_rng(seed)
+def sparse_precision(m: int, rng: np.random.Generator) -> np.ndarray:
+    """About 4 entries ±U(0.5, 1) in each row, and a diagonal of 0.4 plus 0.9 of their sum."""
     upper = sparse.triu(sparse.random_array((m, m), density=min(4 / m, 1), random_state=rng), 1)
     upper.data = rng.uniform(0.5, 1, upper.nnz) * rng.choice([-1, 1], upper.nnz)
     theta = (upper + upper.T).toarray()
-    theta += np.diag(0.4 + 0.9 * abs(theta).sum(axis=1))
-    mixing, X = np.linalg.inv(np.linalg.cholesky(theta)), np.empty((n, m))
-    for start in range(0, n, 10_000):
-        X[start : start + 10_000] = rng.normal(size=X[start : start + 10_000].shape) @ mixing
-    X -= X.mean(axis=0)
-    X /= np.sqrt(np.einsum("ij,ij->j", X, X) / n)
-    return X
+    return theta + np.diag(0.4 + 0.9 * abs(theta).sum(axis=1))
+
+
+def sparse_gaussian(n: int, m: int, seed: int = 0) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    return standardized(Gaussian().sample(sparse_precision(m, rng), n, random_state=rng))
+
+
+def squared_gaussian(n: int, m: int, seed: int = 0) -> np.ndarray:
+    """A positive table for the square-root paths."""
+    return 0.01 + sparse_gaussian(n, m, seed) ** 2
 
 
 def sparse_square_root(n: int, m: int, seed: int = 0) -> np.ndarray:
-    return 0.01 + sparse_gaussian(n, m, seed) ** 2
+    """Rows from the square-root model, for the default fit."""
+    rng = np.random.default_rng(seed)
+    return SquareRoot().sample(sparse_precision(m, rng), n, random_state=rng)

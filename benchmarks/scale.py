@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from common import Record, sparse_gaussian, sparse_square_root
+from common import Record, sparse_gaussian, sparse_square_root, squared_gaussian
 
 import robsm
 
@@ -51,10 +51,17 @@ def run() -> Iterator[Record]:
     if sys.platform != "linux":
         return
     for work, model, n, m, threads in JOBS:
+        draw = (
+            sparse_gaussian
+            if model == "gaussian"
+            else squared_gaussian
+            if work == "path"
+            else sparse_square_root
+        )
         with TemporaryDirectory() as folder:
             np.save(
                 file := f"{folder}/x.npy",
-                (sparse_square_root if model == "sqrt" else sparse_gaussian)(n, m),
+                draw(n, m),
             )
             environment = os.environ | dict.fromkeys(
                 ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads)

@@ -10,7 +10,7 @@ from common import (
     Record,
     in_r,
     sparse_gaussian,
-    sparse_square_root,
+    squared_gaussian,
     standardized,
     stock_returns,
     timed,
@@ -75,7 +75,7 @@ def paths() -> Iterator[Record]:
     if (stocks := stock_returns()) is not None:
         yield from path_races("Gaussian path, stock returns", stocks, Gaussian(True), blocks=True)
     yield from path_races(
-        "Square-root path, 1000 × 200", sparse_square_root(1000, 200), SquareRoot(True), blocks=True
+        "Square-root path, 1000 × 200", squared_gaussian(1000, 200), SquareRoot(True), blocks=True
     )
     yield from path_races("Gaussian path, 200 × 20", draw(Gaussian(), 200, 20), Gaussian(True))
     yield from path_races(
@@ -114,11 +114,11 @@ def paths() -> Iterator[Record]:
             {},
         ),
         "Square root with η, wide, 80 × 150, β = 0.3": (
-            sparse_square_root(80, 150),
+            squared_gaussian(80, 150),
             SquareRoot(),
             {"beta": 0.3},
         ),
-        "Square root, tall, 50,000 × 20": (sparse_square_root(50_000, 20), SquareRoot(True), {}),
+        "Square root, tall, 50,000 × 20": (squared_gaussian(50_000, 20), SquareRoot(True), {}),
     }
     for work, (X, model, options) in others.items():
         yield from path_races(work, X, model, **options)

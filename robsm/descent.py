@@ -13,7 +13,7 @@ import numpy as np
 
 from ._checks import Array, Indices
 from ._jit import jit
-from ._parallel import n_threads, over_ranges
+from ._parallel import over_ranges
 
 # %% ../nbs/internals/descent.ipynb #d91371c2
 class Unknowns(NamedTuple):
@@ -213,7 +213,7 @@ def descend(z: Unknowns, gram: Array, tol: float, max_steps: int, flat: float) -
         np.empty(len(z.owner), gram.dtype),
     )
     work[3], work[4], cost = 1 / z.curvature, 1 / z.scale, 10 * len(gram)
-    if n_threads(cost) == 1:
+    if cost <= 2e7 and max_steps * cost < 2e10:
         return _steps(z, gram, work, notes, by_entry, tol, max_steps, flat)
     for step in range(max_steps):
         if not _aim(z, gram, work, notes, tol):
@@ -224,36 +224,27 @@ def descend(z: Unknowns, gram: Array, tol: float, max_steps: int, flat: float) -
     return UNFINISHED, max_steps
 
 # %% ../nbs/internals/descent.ipynb #302a604b
-@jit
 def recedes(z: Unknowns, gram: Array, max_steps: int, flat: float) -> bool:
     """Return whether the objective falls without end along the flat part of the iterate."""
-    d, n = z.x.copy(), len(z.x)
-    p, slope, product, by_entry = (
-        np.zeros(n),
-        np.empty(n),
-        np.empty(n),
-        np.empty(len(z.owner), gram.dtype),
-    )
-    _multiply(z, gram, d, by_entry, 0, len(z.starts) - 1)
-    _gather(z, by_entry, slope)
-    g, last = z.slope - slope, np.inf
+    by_entry = np.empty(len(z.owner), gram.dtype)
+
+    def times_hessian(vector: Array) -> Array:
+        over_ranges(
+            partial(_multiply, z, gram, vector, by_entry), len(z.starts) - 1, 10 * len(gram)
+        )
+        _gather(z, by_entry, product := np.empty(len(vector)))
+        return product
+
+    d, p, last = z.x.copy(), np.zeros(len(z.x)), np.inf
+    slope = times_hessian(d)
+    g = z.slope - slope
     for _ in range(max_steps):
-        fall = bend = size = far_slope = 0.0
-        for e in range(n):
-            fall += slope[e] ** 2 / z.curvature[e]
-            bend += d[e] * slope[e]
-            size += d[e] ** 2 * z.curvature[e]
-            far_slope += g[e] * d[e] + z.penalty[e] * abs(d[e])
-        if far_slope >= 0 or bend < flat * size:
-            return far_slope < 0
-        for e in range(n):
-            p[e] = fall / last * p[e] - slope[e] / z.curvature[e]
-        _multiply(z, gram, p, by_entry, 0, len(z.starts) - 1)
-        _gather(z, by_entry, product)
-        bend, last = 0.0, fall
-        for e in range(n):
-            bend += p[e] * product[e]
-        for e in range(n):
-            d[e] += fall / bend * p[e]
-            slope[e] += fall / bend * product[e]
+        if g @ d + z.penalty @ abs(d) >= 0:
+            return False
+        if d @ slope < flat * (d * z.curvature) @ d:
+            return True
+        fall = float(slope @ (pull := slope / z.curvature))
+        p, last = fall / last * p - pull, fall
+        length = fall / (p @ (product := times_hessian(p)))
+        d, slope = d + length * p, slope + length * product
     return False

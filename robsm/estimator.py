@@ -95,9 +95,14 @@ class Path:
 
 # %% ../nbs/09_estimator.ipynb #0af136a3
 def trace_path(
-    solver: Solver, penalties: Sequence[float] | Array, profile: Profile | None = None
+    solver: Solver,
+    penalties: Sequence[float] | Array,
+    profile: Profile | None = None,
+    max_edges: float = np.inf,
 ) -> Path:
     """Solve at each of the decreasing `penalties`, and warn if that fails at any.
+
+    The path also ends after a graph with over `max_edges`.
 
     Returns
     -------
@@ -106,14 +111,20 @@ def trace_path(
     path = Path([], profile, len(solver.loss.g))
     solutions = solver.solve_all(np.asarray(penalties, dtype=np.float64))
     for solution in with_progress(solutions, "path" if path.n_nodes > 50 else None, len(penalties)):
-        if solution.status in _FAILURES:
-            path.stop_reason = (
-                f"At the penalty {solution.penalty:.4g}, {_FAILURES[solution.status]}"
-            )
+        reason = _FAILURES.get(solution.status)
+        if reason is None:
+            path.solutions.append(solution)
+            if (
+                max_edges < np.inf
+                and len(path) < len(penalties)
+                and len(solution.edges()) > max_edges
+            ):
+                reason = _FAILURES["crowded"]
+        if reason:
+            path.stop_reason = f"At the penalty {solution.penalty:.4g}, {reason}"
             message = f"The path ends after {len(path)} of {len(penalties)} penalties."
             warnings.warn(f"{message} {path.stop_reason}", PathWarning, stacklevel=3)
             break
-        path.solutions.append(solution)
     if not path.converged.all():
         warnings.warn(
             f"The solver did not converge at {np.sum(~path.converged)} of {len(path)} penalties: "
@@ -128,6 +139,8 @@ def trace_path(
 _FAILURES = {
     "unbounded": "the objective is unbounded below, because Γ is singular: there are too few rows, "
     "or collinear columns. A positive beta makes it bounded.",
+    "crowded": "the nodes have half as many neighbours as there are rows. Γ is singular, and soon "
+    "the objective is unbounded below. Pass a positive beta, or your own penalties.",
     "indefinite": "the solver found that Γ is indefinite, so the objective has no minimum.",
 }
 
@@ -184,7 +197,8 @@ def score_matching_path(
     Returns
     -------
     Path
-        It ends early, with a `PathWarning`, where the objective becomes unbounded.
+        It ends early, with a `PathWarning`, where the objective becomes unbounded. Above 100
+        columns, the default grid stops a little before that.
     """
     table = as_matrix(X)
     m = table.shape[1]
@@ -213,7 +227,9 @@ def score_matching_path(
     if grid is None:
         largest = _edge_free_penalty(solver, largest) if penalize_all else largest
         grid = largest * ratio ** np.linspace(0, 1, n_penalties if largest else 1)
-    return trace_path(solver, grid, profile)
+    # The last fits before the objective becomes unbounded are useless, and slow on a large table.
+    singular = penalties is None and beta == 0 and m > max(len(table), 100)
+    return trace_path(solver, grid, profile, len(table) * m / 4 if singular else np.inf)
 
 # %% ../nbs/09_estimator.ipynb #31d0644c
 def _check_penalties(penalties: ArrayLike) -> Array:

@@ -11,10 +11,11 @@ import warnings
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, solve_triangular
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
-from ._checks import Array, Seed, as_table, check_integer, check_memory, chunks
+from ._checks import Array, Indices, Seed, as_table, check_integer, check_memory, chunks
 from ._jit import jit
+from ._parallel import with_progress
 from .models import PowerInteraction
 
 # %% ../nbs/12_sampling.ipynb #5938f789
@@ -111,7 +112,7 @@ def _slice(
 
 @jit
 def _gibbs(
-    theta: Array,
+    theta: tuple[Indices, Indices, Array, Array],
     eta: Array,
     a: float,
     b: float,
@@ -120,16 +121,19 @@ def _gibbs(
     out: Array,
     rng: np.random.Generator,
 ) -> None:
-    """Advance the state u, and write it to each row of `out` after `sweeps` more sweeps."""
-    m, factor = len(u), 1 / (a or 1.0)
+    """Advance the state u, and write it to each row of `out` after `sweeps` more sweeps.
+
+    `theta` holds the three arrays of a sparse Θ, and its diagonal.
+    """
+    (starts, columns, values, diagonal), m, factor = theta, len(u), 1 / (a or 1.0)
     for row in range(len(out)):
         for _ in range(sweeps):
             for j in range(m):
                 old, u[j], others = u[j], 0.0, 0.0
-                for k in range(m):
-                    others += theta[j, k] * u[k]
+                for s in range(starts[j], starts[j + 1]):
+                    others += values[s] * u[columns[s]]
                 # η joins the term in t if b = 0, and the term in u if b = a.
-                A, B = theta[j, j] * factor / 2, ((eta[j] if b == a else 0.0) - others) * factor
+                A, B = diagonal[j] * factor / 2, ((eta[j] if b == a else 0.0) - others) * factor
                 C, D = 1 + (eta[j] if b == 0 else 0.0), 0.0 if b in (0.0, a) else eta[j] / b
                 if a and not D and (B <= 0 or a <= C):
                     u[j] = _half_normal(C * factor, A, B, rng)
@@ -205,7 +209,14 @@ def sample(
     # Start at each coordinate's own scale, so that the burn-in does not depend on the units.
     state = theta.diagonal() ** -0.5 if a else np.zeros(m)
     U = np.empty((n, m))
-    _gibbs(theta, linear, a, b, state, first, U[:1], rng)
-    for rows in chunks(n, sweeps * m, budget=2**21):
-        _gibbs(theta, linear, a, b, state, sweeps, U[rows], rng)
+    matrix, parts = csr_array(theta), list(chunks(n, sweeps * m, budget=2**21))
+    sparse = (
+        matrix.indptr.astype(np.uint64),
+        matrix.indices.astype(np.uint64),
+        matrix.data,
+        theta.diagonal().copy(),
+    )
+    _gibbs(sparse, linear, a, b, state, first, U[:1], rng)
+    for rows in with_progress(parts, "sampling", len(parts)):
+        _gibbs(sparse, linear, a, b, state, sweeps, U[rows], rng)
     return model.inverse_transform(U)

@@ -170,9 +170,14 @@ def _canonical_order(problem: Problem) -> Indices:
     return used[np.argsort(np.vecdot(problem.X, problem.X)[used])]
 
 
-def _held_out_losses(problem: Problem, penalties: list[float], held_out: Mask) -> Array:
-    training = problem.subset(~held_out)
-    solver, profile, X = training.solver(), training.plain[1], problem.X[held_out]
+def _held_out_losses(problem: Problem, penalties: list[float], rows: Indices) -> Array:
+    training = problem.subset(~np.isin(np.arange(len(problem.X)), rows))
+    # Ten thousand rows measure the loss as well as the choice needs.
+    solver, profile, X = (
+        training.solver(),
+        training.plain[1],
+        problem.X[rows[:: 1 + len(rows) // 10_000]],
+    )
     losses = []
     for solution in map(solver.solve, penalties):
         eta = None if profile is None else profile.eta(solution.pattern, solution.values)
@@ -182,20 +187,20 @@ def _held_out_losses(problem: Problem, penalties: list[float], held_out: Mask) -
 
 def select_by_cv(problem: Problem, n_jobs: int | None = None) -> Choice:
     """Choose the graph by five-fold cross-validation, with the one-standard-error rule."""
-    order, folds = _canonical_order(problem), np.full(len(problem.X), -1)
-    folds[order] = np.arange(len(order)) % 5
-    masks, losses = [folds == fold for fold in range(min(5, len(order)))], np.empty((0, len(order)))
+    order, losses = _canonical_order(problem), list[Array]()
+    folds = [order[fold::5] for fold in range(min(5, len(order)))]
 
     def best_of(seen: list[Solution]) -> int:
-        nonlocal losses
         task = partial(
-            _held_out_losses, problem.subset(folds >= 0), [s.penalty for s in seen[len(losses) :]]
+            _held_out_losses,
+            problem.subset(problem.weights > 0),
+            [s.penalty for s in seen[len(losses) :]],
         )
-        losses = np.vstack([losses, np.hstack(list(run_tasks(task, masks, n_jobs, "folds")))])
+        losses.extend(np.hstack(list(run_tasks(task, folds, n_jobs, "folds"))))
         means = np.array([robust_mean(row) for row in losses])
         if (best := int(means.argmin())) >= len(seen) - 4:
             return best
-        errors = [np.sqrt(robust_mean((row - losses[best]) ** 2) / len(order)) for row in losses]
+        errors = [np.sqrt(robust_mean((row - losses[best]) ** 2) / len(row)) for row in losses]
         return int(np.argmax(means <= means[best] + errors))
 
     return _search(problem, best_of, "cross-validation")

@@ -221,20 +221,21 @@ class Solver:
         """
         single = self._single and z.offsets[-1] > 50_000
         gram = self.loss.gram(self._pattern, np.float32 if single else np.float64)
-        flat, status, first = 1e-5 if single else 1e-13, UNFINISHED, steps
-        while status == UNFINISHED and steps < self.max_iter:
-            # Each burst returns to Python within about a second, so that Ctrl-C is heard.
-            burst = min(
-                max(400, steps - first), max(20, 2 * 10**9 // len(gram)), self.max_iter - steps
-            )
-            status, taken = descend(z, gram, tol, burst, flat)
-            steps += taken
-            if single and (status > UNFINISHED or steps - first >= 400):
+        flat, start, first = 1e-5 if single else 1e-13, z.x.copy(), steps
+        burst = min(max(2 * 10**8 // len(gram), 100), 1000)  # the steps before a look around
+        while steps < self.max_iter:
+            status, taken = descend(z, gram, tol, min(burst, self.max_iter - steps), flat)
+            steps, burst = steps + taken, 2 * burst
+            if single and (status > UNFINISHED or (status == UNFINISHED and steps - first > 600)):
                 self._single = False  # too badly conditioned for single precision
-                return UNFINISHED, steps
-            if status == UNFINISHED and not single and recedes(z, gram, burst, flat):
-                status = FLAT
-        return status, steps
+                break
+            if status != UNFINISHED:
+                return status, steps
+            if not single and recedes(z, gram, burst, flat):
+                return FLAT, steps
+            if np.linalg.norm(z.x - start) > 0.3 * np.linalg.norm(start):
+                break  # it has moved so far that the set is out of date
+        return UNFINISHED, steps
 
     def _update_gradient(self) -> None:
         self._gradient = self.loss.gradient(self._pattern, self._values)

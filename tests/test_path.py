@@ -180,6 +180,14 @@ def test_unbounded_objective_ends_the_path(n, m, model):
     assert len(score_matching_path(X, model, beta=0.1, min_ratio=1e-4)) == 30
 
 
+def test_default_grid_of_a_large_singular_problem_stops_early():
+    X = table(5, 30, 120)
+    with pytest.warns(PathWarning, match="half as many neighbours"):
+        assert score_matching_path(X, Gaussian(), min_ratio=0.01, n_penalties=60).converged.all()
+    with pytest.warns(PathWarning, match="is unbounded below, because"):
+        assert len(score_matching_path(X, Gaussian(), penalties=[0.01])) == 0
+
+
 def test_says_when_it_did_not_converge():
     with pytest.warns(PathWarning, match="did not converge"):
         path = score_matching_path(table(6, 80, 40), Gaussian(), max_iter=2)
