@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._checks import Array, as_matrix, as_table, check_finite, check_integer
-from .weiszfeld import PointCloud, iterate, weiszfeld
+from .weiszfeld import PointCloud, iterate, newton, weiszfeld
 
 # %% ../nbs/02_medians.ipynb #1bd6b9a8
 def geometric_median(X: ArrayLike, weights: ArrayLike | None = None) -> Array:
@@ -57,13 +57,18 @@ def _from_a_sample(points: Array, weights: Array) -> Array | None:
 
     None if that fails.
     """
-    step = min(len(points) // 12, 50)
+    step = min(len(points) // 12, 25)
     sample, sample_weights = PointCloud(points[::step].copy()), weights[::step].copy()
     if not np.isfinite(sample.X).all() or isinstance(start := sample.start(sample_weights), list):
         return None
     guess = iterate(sample, sample_weights, sample.point(start), 10, tol=0.1)[0].point
+    cloud = PointCloud(points)
     with np.errstate(all="ignore"):  # a NaN or an infinity in the table ends up in the force
-        balance, force = iterate(PointCloud(points), weights, guess, 15, 1e-8, trust=True)
+        if len(guess) <= min(50, len(sample.X) / 10):
+            curvature = sample.curvature(guess, sample_weights)
+            if (median := newton(cloud, weights, guess, curvature, 1e-8)) is not None:
+                return median
+        balance, force = iterate(cloud, weights, guess, 15, 1e-8, trust=True)
     return balance.point if force <= 1e-8 and np.isfinite(balance.point).all() else None
 
 # %% ../nbs/02_medians.ipynb #eded13c7

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from robsm import geometric_median, median_of_means
+from robsm.weiszfeld import PointCloud, weiszfeld
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -87,9 +88,18 @@ def test_median_of_means_leaves_out_the_last_rows():
 def test_large_tables(shape):
     X = np.random.default_rng(2).exponential(size=shape)
     assert net_pull(X, np.ones(len(X)), geometric_median(X)) < 1e-7
-    X[:: min(len(X) // 12, 50)] = 1e200  # exactly the rows that the quick start looks at
+    X[:: min(len(X) // 12, 25)] = 1e200  # exactly the rows that the quick start looks at
     assert np.abs(geometric_median(X)).max() < 3
     for value in np.nan, np.inf:
         X[7, 1] = value
         with pytest.raises(ValueError, match="row 7, column 1"):
             geometric_median(X)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_tall_tables_with_ties_weights_and_flat_directions(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_t(2, size=(30_000, 4)) * 10.0 ** rng.integers(-4, 2, size=4)
+    X, weights = np.round(X, seed) if seed % 2 else X, rng.exponential(size=len(X))
+    reference = weiszfeld(PointCloud(X), weights).point
+    assert np.allclose(geometric_median(X, weights), reference, rtol=0, atol=1e-6 * X.std())
