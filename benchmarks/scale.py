@@ -16,15 +16,11 @@ from common import Record, sparse_gaussian, sparse_square_root, squared_gaussian
 import robsm
 
 JOBS = [
-    ("default fit", "gaussian", 1000, 5000, 1),
-    ("default fit", "gaussian", 1000, 5000, 2),
-    ("default fit", "sqrt", 1000, 2000, 1),
-    ("default fit", "sqrt", 1000, 2000, 2),
-    ("default fit", "gaussian", 100_000, 50, 1),
-    ("default fit", "gaussian", 1_000_000, 50, 1),
-    ("default fit", "gaussian", 1_000_000, 50, 2),
-    ("path", "sqrt", 1000, 1000, 1),
-    ("path", "sqrt", 1000, 1000, 2),
+    ("default fit", "gaussian", sparse_gaussian, 1000, 5000),
+    ("default fit", "sqrt", sparse_square_root, 1000, 2000),
+    ("default fit", "gaussian", sparse_gaussian, 100_000, 50),
+    ("default fit", "gaussian", sparse_gaussian, 1_000_000, 50),
+    ("path", "sqrt", squared_gaussian, 1000, 1000),
 ]
 
 
@@ -47,36 +43,24 @@ def measure(work: str, model: str, file: str) -> Record:
     return {"seconds": seconds, "peak_GB": int(peak.split()[1]) * 1024 / 1e9, "edges": edges}
 
 
+def in_a_process(threads: int, *arguments: str) -> Record:
+    limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
+    command = [sys.executable, __file__, *arguments]
+    return json.loads(subprocess.check_output(command, env=os.environ | limits))
+
+
 def run() -> Iterator[Record]:
+    """Yield the least time and the greatest peak of three runs, on one and two threads in turn."""
     if sys.platform != "linux":
         return
-    for work, model, n, m, threads in JOBS:
-        draw = (
-            sparse_gaussian
-            if model == "gaussian"
-            else squared_gaussian
-            if work == "path"
-            else sparse_square_root
-        )
+    for work, model, draw, n, m in JOBS:
         with TemporaryDirectory() as folder:
-            np.save(
-                file := f"{folder}/x.npy",
-                draw(n, m),
-            )
-            environment = os.environ | dict.fromkeys(
-                ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads)
-            )
-            output = subprocess.check_output(
-                [sys.executable, __file__, work, model, file], env=environment
-            )
-        yield {
-            "work": work,
-            "model": model,
-            "rows": n,
-            "columns": m,
-            "threads": threads,
-            **json.loads(output),
-        }
+            np.save(file := f"{folder}/x.npy", draw(n, m))
+            runs = [in_a_process(threads, work, model, file) for threads in (1, 2) * 3]
+        for threads, own in (1, runs[::2]), (2, runs[1::2]):
+            job = {"work": work, "model": model, "rows": n, "columns": m, "threads": threads}
+            peak = max(run["peak_GB"] for run in own)
+            yield job | min(own, key=lambda run: run["seconds"]) | {"peak_GB": peak}
 
 
 if __name__ == "__main__":
