@@ -30,7 +30,8 @@ def measure(work: str, model: str, file: str) -> Record:
             return int(robsm.score_matching_path(X, robsm.SquareRoot(centered=True)).n_edges[-1])
         return len(robsm.RobustScoreMatching(model).fit(X).edges_)
 
-    resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30,) * 2)
+    if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_AS, (12 * 2**30,) * 2)
     X = np.load(file)
     fit(X[:500, :150])  # load the kernels
     start = time.perf_counter()

@@ -13,18 +13,14 @@ from ._checks import check_integer, check_number
 
 # %% ../nbs/06_concentration.ipynb #8e80a6f6
 def psi(alpha: float, p: float) -> float:
-    """Return the Kullback–Leibler divergence of a coin with chance `alpha` from one with chance
-    `p`.
-    """
+    """Return the Kullback–Leibler divergence of a coin of chance `alpha` from one of `p`."""
     check_number(alpha, "alpha", 0, 1, "()")
     check_number(p, "p", 0, 1, "()")
     return (1 - alpha) * log((1 - alpha) / (1 - p)) + alpha * log(alpha / p)
 
 
 def c_alpha(alpha: float) -> float:
-    """Return how many radii a geometric median can be from a ball that misses a share `alpha` of
-    its points.
-    """
+    """Return how many radii the median can lie from a ball that misses a share `alpha`."""
     check_number(alpha, "alpha", 0, 0.5, "()")
     return (1 - alpha) / sqrt(1 - 2 * alpha)
 
@@ -73,8 +69,9 @@ def concentration_radius(n: int, trace: float, delta: float, tau: float = 0.0) -
 
 # %% ../nbs/06_concentration.ipynb #124c8e1b
 def gaussian_mean_radius(n: int, trace: float, largest: float, delta: float) -> float:
-    """Return the radius for the mean of `n` Gaussian rows, whose covariance has this `largest`
-    eigenvalue.
+    """Return the radius for the mean of `n` Gaussian rows.
+
+    `trace` and `largest` are the sum and the largest of the covariance's eigenvalues.
     """
     check_number(largest, "largest", 0, check_number(trace, "trace", 0), "[]")
     tail = sqrt(-2 * largest * log(check_number(delta, "delta", 0, 1, "(]")))

@@ -84,9 +84,7 @@ class Domain:
                 )
 
     def factors(self, X: Array, first: Array, second: Array) -> tuple[Array, Array]:
-        """Return √h·z and g, given z and z′. All four have shape (..., m, r), for `X` of shape
-        (..., m).
-        """
+        """Return √h·z and g, given z and z′. All four are (..., m, r), for `X` (..., m)."""
         inside = (~np.isin(X, self.support) | self.periodic)[..., None]
         h, slope = (
             np.broadcast_to(f(X), X.shape)[..., None] for f in (self.weight, self.weight.derivative)
@@ -96,9 +94,7 @@ class Domain:
         return np.where(inside, np.sqrt(h) * first, 0), np.where(inside, g, 0)
 
     def functions(self) -> Iterator[tuple[str, Term, str]]:
-        """Yield each function's name, its `Term`, and whether it takes a "cell", a "pair" or a
-        "row".
-        """
+        """Yield each function's name, its `Term`, and what it takes: "cell", "pair" or "row"."""
         yield "h", Term(self.weight, self.weight.derivative), "cell"
         if self.base is not None:
             yield "base", self.base._replace(second=None), "row"
@@ -160,8 +156,7 @@ class PairwiseModel(Domain):
         random_state: Seed = None,
         burn_in: int = 300,
     ) -> Array:
-        """Draw `n` rows, of shape (n, m), each the end of its own Metropolis chain of `burn_in`
-        sweeps.
+        """Draw `n` rows (n, m), each the end of its own Metropolis chain of `burn_in` sweeps.
 
         Nothing can check that the density is proper. Compare with a longer `burn_in` to check the
         mixing.

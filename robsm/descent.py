@@ -73,12 +73,10 @@ def _multiply(z: Unknowns, gram: Array, p: Array, out: Array, low: int, high: in
         for a in range(d):
             local[a] = p[own[a]]
         for first in range(0, d, 4):
-            a0, a1, a2, a3 = (
-                first,
-                min(first + 1, d - 1),
-                min(first + 2, d - 1),
-                min(first + 3, d - 1),
-            )
+            a0 = first
+            a1 = min(first + 1, d - 1)
+            a2 = min(first + 2, d - 1)
+            a3 = min(first + 3, d - 1)
             s0 = s1 = s2 = s3 = gram.dtype.type(0)
             for c in range(d):
                 s0 += block[a0, c] * local[c]
@@ -207,11 +205,9 @@ def descend(z: Unknowns, gram: Array, tol: float, max_steps: int, flat: float) -
 
     A direction is `FLAT` if its curvature is below the share `flat` of that of its coordinates.
     """
-    work, notes, by_entry = (
-        np.zeros((7, len(z.x))),
-        np.array([0.0, 1, 0, 0]),
-        np.empty(len(z.owner), gram.dtype),
-    )
+    work = np.zeros((7, len(z.x)))
+    notes = np.array([0.0, 1, 0, 0])
+    by_entry = np.empty(len(z.owner), gram.dtype)
     work[3], work[4], cost = 1 / z.curvature, 1 / z.scale, 10 * len(gram)
     if cost <= 2e7 and max_steps * cost < 2e10:
         return _steps(z, gram, work, notes, by_entry, tol, max_steps, flat)

@@ -89,7 +89,6 @@ class ExponentialFamily(Domain):
         if solution.status != "converged":
             raise ValueError(
                 f"The fit is {solution.status}: Γ is singular or nearly so. There are too few "
-                "rows, "
-                "or some statistic is a combination of the others."
+                "rows, or some statistic is a combination of the others."
             )
         return solution.dense(g.size)[0]

@@ -69,8 +69,7 @@ class RobustScoreMatching(BaseEstimator):
     ----------
     model : str or model
         "gaussian", "copula" (columns of any continuous shape), "sqrt" (non-negative, zeros
-        allowed),
-        "truncated_gaussian", "gamma", or an object such as `SquareRoot(centered=True)`.
+        allowed), "truncated_gaussian", "gamma", or an object such as `SquareRoot(centered=True)`.
     n_edges : int, optional
         Take the graph on the path whose size is nearest to this, and use no selector.
     penalty : float, optional
@@ -151,9 +150,7 @@ class RobustScoreMatching(BaseEstimator):
         self.forbidden_edges = forbidden_edges
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Fit an array or a data frame `X` of shape (n, m), in which NaN is missing. `y` is
-        ignored.
-        """
+        """Fit an array or data frame `X` (n, m), in which NaN is missing. `y` is ignored."""
         table = read_labelled(X, min_rows=3, min_columns=2)
         self._check_options(*table.values.shape)
         model, copula = resolve_model(self.model)
@@ -170,11 +167,9 @@ class RobustScoreMatching(BaseEstimator):
         self.edges_ = pd.DataFrame(
             {"source": source, "target": target, "weight": weights.data[order]}
         )
-        self.model_, self.interactions_, self.penalty_ = (
-            model,
-            theta.toarray(),
-            choice.solution.penalty,
-        )
+        self.model_ = model
+        self.interactions_ = theta.toarray()
+        self.penalty_ = choice.solution.penalty
         self.converged_ = choice.solution.status == "converged" and estimate.converged
         self.columns_, self.index_, self.n_features_in_ = table.columns, table.rows, problem.m
         self.__dict__.pop("feature_names_in_", None)
@@ -208,10 +203,8 @@ class RobustScoreMatching(BaseEstimator):
         prior = prior_weights(
             table.columns, self.penalty_weights, self.forced_edges, self.forbidden_edges
         )
-        (model, copula), n_blocks = (
-            resolve_model(self.model),
-            None if self.n_blocks == "auto" else int(self.n_blocks),
-        )
+        model, copula = resolve_model(self.model)
+        n_blocks = None if self.n_blocks == "auto" else int(self.n_blocks)
         problem, rows, cells = prepare(
             table.values, model, copula=copula, reweight=self.reweight, n_blocks=n_blocks
         )
@@ -284,9 +277,7 @@ class RobustScoreMatching(BaseEstimator):
         return self._yardstick.score(values, csr_array(self.interactions_), self.eta_)
 
     def summary(self) -> str:
-        """Say what was fitted, what was set aside, how the graph was chosen, and whether it
-        converged.
-        """
+        """Report the model, what was set aside, how the graph was chosen, and convergence."""
         check_is_fitted(self)
         (n, m), kept = self.cell_outliers_.shape, ~self.outliers_
         name = "Gaussian copula" if resolve_model(self.model)[1] else type(self.model_).__name__

@@ -124,11 +124,9 @@ def sparse_product(
 
     `rows` has shape (m, r, k), or (1, r, k) if all share one matrix.
     """
-    m, k, count = (
-        len(pattern.starts) - 1,
-        rows.shape[2],
-        int(pattern.starts[-1] - pattern.starts[0]),
-    )
+    m = len(pattern.starts) - 1
+    k = rows.shape[2]
+    count = int(pattern.starts[-1] - pattern.starts[0])
     out = np.empty((m, k))
     over_ranges(
         partial(_combine, *pattern, values, rows, out[:0] if base is None else base, out),
@@ -245,9 +243,8 @@ class RowLoss:
         fitted = sparse_product(pattern, values, self.u[None])
         gradient = np.empty(self.g.shape)
 
-        def finish(
-            low: int, high: int
-        ) -> None:  # on our own threads: BLAS's would go on spinning afterwards
+        # On our own threads: BLAS's would go on spinning afterwards.
+        def finish(low: int, high: int) -> None:
             nodes = slice(low, high)
             np.matmul(fitted[nodes] * self.w[nodes], self.u.T, out=gradient[nodes])
             parts = self.b[nodes], self.ridge[nodes], self.g[nodes], gradient[nodes]
@@ -297,10 +294,8 @@ def _extend(
     left, tile = np.zeros((4, n), u.dtype), np.empty((2, 4), u.dtype)
     order, source = np.empty(m, np.int64), np.empty(m, np.int64)
     for j in range(low, high):
-        own, old = (
-            columns[starts[j] : starts[j + 1]],
-            old_columns[old_starts[j] : old_starts[j + 1]],
-        )
+        own = columns[starts[j] : starts[j + 1]]
+        old = old_columns[old_starts[j] : old_starts[j + 1]]
         d, block, old_block = len(own), gram[offsets[j] :], old_gram[old_offsets[j] :]
         known = new = at = 0  # `order` lists the known places first, then the new ones
         for a in range(d):

@@ -29,10 +29,8 @@ def tight_clusters(Z: Array, model: WorkingModel, distances: Array, eligible: Ma
     -------
     ndarray of bool, of shape (n,)
     """
-    ranked, found = (
-        np.flatnonzero(eligible)[np.argsort(distances[eligible])],
-        np.zeros(len(Z), dtype=bool),
-    )
+    ranked = np.flatnonzero(eligible)[np.argsort(distances[eligible])]
+    found = np.zeros(len(Z), dtype=bool)
 
     # Rows evenly spaced in rank, so that their order in the table is immaterial.
     def spread(count: int) -> Indices:

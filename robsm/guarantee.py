@@ -126,9 +126,7 @@ def error_bound(constants: Constants, penalty: float) -> float:
 
 # %% ../nbs/10_guarantee.ipynb #0ba0fbff
 def beta_bound(norm: float, trace: float, n: int, n_blocks: int) -> float:
-    """Return the largest multiplier of Lemma 4.2.4, for a mean of this `norm` and total variance
-    `trace`.
-    """
+    """Return Lemma 4.2.4's largest multiplier, for a mean of this `norm` and variance `trace`."""
     size = check_integer(n, "n", 1) / check_integer(n_blocks, "n_blocks", 1, n)
     spread = sqrt(2 * check_number(trace, "trace", 0, ends="()"))
     return 1 / (1 + check_number(norm, "norm", 0) * sqrt(size) / spread)
@@ -146,9 +144,7 @@ def required_rows(constants: Constants, moments: Moments, delta: float, tau: flo
 
 
 class Guarantee(NamedTuple):
-    """Settings that Theorem 4.2.5 covers: this many blocks, at most this beta, and over this
-    penalty.
-    """
+    """The number of blocks, and the bounds on beta and the penalty, in Theorem 4.2.5."""
 
     n_blocks: int
     max_beta: float

@@ -14,9 +14,7 @@ from ._jit import jit
 # %% ../nbs/internals/homotopy.ipynb #3d1b72a3
 @jit
 def _sweep(T: Array, p: int, column: Array, direction: float) -> None:
-    """Sweep the lower triangle of T on p, forward (1) or back (−1), and leave its old column p in
-    `column`.
-    """
+    """Sweep T's lower triangle on p, forward (1) or back (−1). `column` gets its old column."""
     for i in range(len(T)):
         column[i] = T[max(i, p), min(i, p)]
     inverse = 1 / column[p]
@@ -40,11 +38,9 @@ def follow(
     """
     n, done = len(g), 0
     T, a, b, column = H.copy(), g.copy(), np.zeros(n), np.empty(n)
-    sign, solutions, gaps = (
-        np.zeros(n),
-        np.zeros((len(penalties), n)),
-        np.full(len(penalties), np.inf),
-    )
+    sign = np.zeros(n)
+    solutions = np.zeros((len(penalties), n))
+    gaps = np.full(len(penalties), np.inf)
     for _ in range(10 * n):
         p, kink = 0, 0.0
         for e in range(n):

@@ -37,8 +37,7 @@ def resolve_model(model: Any) -> tuple[PowerInteraction, bool]:
     if name not in MODELS:
         raise ValueError(
             f"model must be one of {list(MODELS)}, or a built-in model such as SquareRoot(), but "
-            "it is "
-            f"{model!r}. A model of your own is fitted with score_matching_path."
+            f"it is {model!r}. A model of your own is fitted with score_matching_path."
         )
     return MODELS[name], name == "copula"
 
@@ -112,9 +111,7 @@ def read_labelled(X: Any, min_rows: int = 1, min_columns: int = 1) -> Table:
 
 # %% ../nbs/practice/inputs.ipynb #22035895
 def check_columns(table: Table) -> None:
-    """Refuse empty and constant columns, and warn of copies, of a time series and of a covariance
-    matrix.
-    """
+    """Refuse empty and constant columns. Warn of copies, time series and covariance matrices."""
     X, names = table.values, table.columns.tolist()
     ends = np.concatenate(
         over_rows(lambda rows: [np.fmin.reduce(X[rows]), np.fmax.reduce(X[rows])], X)
@@ -133,10 +130,8 @@ def check_columns(table: Table) -> None:
         warnings.warn(message, DataWarning, stacklevel=3)
     head = X[: max(100, 500_000 // len(names))]
     with warnings.catch_warnings(action="ignore"):  # a column may be empty here
-        steps, spread = (
-            np.nanmean(abs(np.diff(head, axis=0)), axis=0),
-            np.nanmean(abs(head - np.nanmedian(head, axis=0)), axis=0),
-        )
+        steps = np.nanmean(abs(np.diff(head, axis=0)), axis=0)
+        spread = np.nanmean(abs(head - np.nanmedian(head, axis=0)), axis=0)
     if len(X) >= 50 and np.mean(steps < 0.3 * spread) > 0.5:
         message = "Each row is much like the one before, but the fit takes rows to be independent."
         warnings.warn(

@@ -104,9 +104,8 @@ class PowerInteraction:
     Parameters
     ----------
     a, b : float
-        Exponents, not negative. Zero means log x, and then the data must be positive. If b = 2a >
-        0,
-        η cannot be told from the diagonal of Θ, and is fitted as zero.
+        Exponents, not negative. Zero means log x, and then the data must be positive.
+        If b = 2a > 0, η cannot be told from the diagonal of Θ, and is fitted as zero.
     centered : bool
         Whether η is known to be zero.
     h : Weight
@@ -159,8 +158,8 @@ class PowerInteraction:
                     cause, other = "It takes logarithms, so it allows no zeros", "square-root"
                 raise ValueError(
                     f"Column {column!r} has the {'negative ' * int(value < 0)}value {value:g} in "
-                    f"row {row}, "
-                    f"and the model is {type(self).__name__}. {cause}. Try the {other} model."
+                    f"row {row}, and the model is {type(self).__name__}. "
+                    f"{cause}. Try the {other} model."
                 )
 
     def terms(self, X: Array) -> Terms:

@@ -31,9 +31,7 @@ def to_csv(table: pd.DataFrame, separator: str = ",") -> str:
 
 
 def flagged_rows(fit: RobustScoreMatching) -> pd.DataFrame:
-    """Return a row for each row that was set aside or had a wrong cell, with its labels and those
-    cells.
-    """
+    """List the rows that were set aside or had wrong cells, with their labels and those cells."""
     rows = np.flatnonzero(fit.outliers_ | fit.cell_outliers_.any(axis=1))
     index, names = fit.index_[rows], fit.columns_.astype(str).to_numpy()
     labels = (
@@ -84,9 +82,7 @@ def save_results(
     plot: Path | None,
     flagged: Path | None,
 ) -> None:
-    """Write a table of `edges`, the network's picture and the flagged rows, each as its suffix
-    says.
-    """
+    """Write the `edges`, the network's picture and the flagged rows, each as its suffix says."""
 
     def write_table(table: pd.DataFrame, path: Path) -> None:
         path.write_text(

@@ -74,9 +74,7 @@ def _legend(ax: Axes, handles: Mapping[str, Any]) -> None:
 
 
 def _per_node(values: Any, columns: pd.Index, name: str) -> list[Any]:
-    """One value for each column, from a mapping or a pandas object by label, or a sequence by
-    position.
-    """
+    """One value for each column: by label from a mapping or pandas object, else by position."""
     if isinstance(values, pd.DataFrame | pd.Series) and not isinstance(values.index, pd.RangeIndex):
         values = dict(zip(values.index, values.to_numpy(), strict=True))
     if isinstance(values, Mapping):
@@ -126,9 +124,8 @@ def plot_network(
         raise ValueError(f"positions must hold points in the plane, but has shape {points.shape}.")
     thickest, strongest = float(np.clip(25 / np.sqrt(m), 1.2, 6)), abs(weights).max(initial=1e-9)
     widths = thickest * (0.08 + 0.92 * abs(weights) / strongest)
-    alpha = (
-        np.clip(widths / thickest + 200 / len(edges), 0, 0.8) if len(edges) else 1
-    )  # weak edges fade in a crowd
+    # Weak edges fade in a crowd.
+    alpha = np.clip(widths / thickest + 200 / len(edges), 0, 0.8) if len(edges) else 1
     ax.add_collection(
         LineCollection(
             list(points[edges]), colors=_by_sign(weights), linewidths=widths, alpha=alpha, zorder=1
@@ -147,11 +144,9 @@ def plot_network(
         if groups is None
         else [str(group) for group in _per_node(groups, fit.columns_, "groups")]
     )
-    names, colours, size = (
-        list(dict.fromkeys(member)),
-        [GREY, GREEN, PURPLE, ORANGE, SKY, BLACK],
-        np.clip(4000 / m, 12, 130),
-    )
+    names = list(dict.fromkeys(member))
+    colours = [GREY, GREEN, PURPLE, ORANGE, SKY, BLACK]
+    size = np.clip(4000 / m, 12, 130)
     for i, name in enumerate(names):
         colour, shape = colours[(i + (groups is not None)) % 6], "os^Dv"[i // 6 % 5]
         nodes = points[np.array(member) == name]
@@ -222,9 +217,7 @@ def plot_interactions(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
 
 # %% ../nbs/practice/plots.ipynb #38c70b61
 def plot_path(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
-    """Draw up to 300 pairs' weights along `fit.path_`, with the chosen penalty, and return the
-    axes.
-    """
+    """Draw up to 300 pairs' weights along `fit.path_` and the chosen penalty. Return the axes."""
     (edges, _), path, ax = _edges(fit), fit.path_, _axes(ax, (7, 3.6))
     steps = [edge_weights(theta) for theta in path.interactions]
     chosen = set(map(tuple, edges[-200:].tolist()))
@@ -262,11 +255,9 @@ def plot_path(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
 def plot_stability(stability: pd.DataFrame, ax: Axes | None = None, *, n_edges: int = 25) -> Axes:
     """Draw the first `n_edges` rows of an `edge_stability` table, and return the axes."""
     shown = stability[stability["selected"] | (stability["frequency"] >= 0.1)].head(n_edges)
-    ax, rows, colours = (
-        _axes(ax, (7, 1.2 + 0.25 * len(shown))),
-        np.arange(len(shown)),
-        _by_sign(shown["weight"]),
-    )
+    ax = _axes(ax, (7, 1.2 + 0.25 * len(shown)))
+    rows = np.arange(len(shown))
+    colours = _by_sign(shown["weight"])
     ax.axvline(0, color=GREY, lw=0.8)
     ax.hlines(rows, shown["low"].fillna(0), shown["high"].fillna(0), colors=colours or None)
     ax.scatter(
@@ -288,8 +279,7 @@ def plot_stability(stability: pd.DataFrame, ax: Axes | None = None, *, n_edges: 
 
 # %% ../nbs/practice/plots.ipynb #8370e100
 def plot_outliers(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
-    """Draw a map of the rows that were set aside and the cells that were filled, and return the
-    axes.
+    """Map the rows that were set aside and the cells that were filled, and return the axes.
 
     A table of over 1,000 rows or columns is drawn in bands, which are darker where more is flagged.
     """
@@ -301,10 +291,8 @@ def plot_outliers(fit: RobustScoreMatching, ax: Axes | None = None) -> Axes:
         "missing cell": (fit.missing_, SKY),
     }
     tops, lefts = (np.arange(0, size, -(-size // 1000)) for size in (n, m))
-    areas, image = (
-        np.outer(np.diff(tops, append=n), np.diff(lefts, append=m)),
-        np.ones((len(tops), len(lefts), 3)),
-    )
+    areas = np.outer(np.diff(tops, append=n), np.diff(lefts, append=m))
+    image = np.ones((len(tops), len(lefts), 3))
     for mask, colour in kinds.values():
         counts = np.add.reduceat(
             [band.sum(axis=0) for band in np.split(mask, tops[1:])], lefts, axis=1

@@ -177,9 +177,7 @@ class Problem:
 
 # %% ../nbs/practice/problem.ipynb #041a8021
 def normal_scores(X: Array, reference: Array) -> Array:
-    """Return the normal quantiles of the ranks of `X` (n, m) within the columns of `reference` (k,
-    m).
-    """
+    """Return the normal quantiles of the ranks of `X` (n, m) in `reference` (k, m), by column."""
     scores = np.empty(X.shape)
     for j, (x, column) in enumerate(zip(X.T, reference.T, strict=True)):
         known, order = np.sort(column[~np.isnan(column)]), np.argsort(x)
@@ -244,10 +242,8 @@ def prepare(
         spread = np.where(spread > 1e-14 * abs(typical), spread, abs(typical) + (typical == 0))
     else:
         centre, spread = column_scales(U)
-        values, typical = (
-            np.where(np.isnan(U), centre, U),
-            np.maximum(centre, spread * (model.a > 0)),
-        )
+        values = np.where(np.isnan(U), centre, U)
+        typical = np.maximum(centre, spread * (model.a > 0))
         found = Screening(
             values, np.ones(n), np.zeros(n, bool), np.zeros((n, m), bool), np.zeros(m), 0.0
         )

@@ -26,9 +26,8 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
     change, row = 0.0, np.empty(len(W))
     for j in range(len(W)):
         own, first = columns[starts[j] : starts[j + 1]], j - j % 32
-        for k in (
-            own
-        ):  # writing a column is slow, so that waits until 32 are ready; catch up where it matters
+        # Columns are slow to write, so 32 are written at once. Catch up where it matters.
+        for k in own:
             for late in range(first, j):
                 W[k, late] = W[late, k]
         # W matches the sample on node j's edges throughout, so this is the regression of the text.
@@ -65,9 +64,8 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
 
 def _gaussian_refit(covariance: Array, pattern: Pattern) -> tuple[Any, bool]:
     W, values = covariance.copy(), np.zeros(len(pattern.columns))
-    tol = (
-        1e-7 * np.clip(len(W) / 100, 1, 30) ** 2
-    )  # far below the noise; a sweep of a large W is costly
+    # Far below the noise; a sweep of a large W is costly.
+    tol = 1e-7 * np.clip(len(W) / 100, 1, 30) ** 2
     converged = any(_likelihood_sweep(*pattern, W, values) < tol for _ in range(2000))
     theta = csr_array((values, pattern.columns, pattern.starts))
     return (theta + theta.T) / 2, converged
@@ -86,18 +84,15 @@ def _lowest_eigenvalue(matrix: Any) -> float:
 
 
 def _make_proper(theta: Any, model: PowerInteraction, least: float) -> tuple[Any, float]:
-    """Return Θ with its diagonal raised if its margin is below `least`, and the largest share
-    added.
-    """
+    """Raise Θ's diagonal if its margin is below `least`. Return it and the largest lift."""
     own = theta.diagonal()
     diagonal = np.where(own > 0, own, 1.0)
     scaling = diags_array(diagonal**-0.5)
     scaled = (scaling @ (theta - diags_array(own)) @ scaling).tocsr()
     forms = [scaled, scaled.minimum(0)] if model.nonnegative and model.a > 0 else [scaled]
     parts, lifts = connected_components(scaled, directed=False)[1], np.zeros(len(own))
-    for part in np.unique(
-        parts[abs(scaled).sum(axis=1) >= 1 - least]
-    ):  # the others pass by Gershgorin's theorem
+    # The others pass by Gershgorin's theorem.
+    for part in np.unique(parts[abs(scaled).sum(axis=1) >= 1 - least]):
         nodes = np.flatnonzero(parts == part)
         margin = 1 + max(_lowest_eigenvalue(form[nodes][:, nodes]) for form in forms)
         lifts[nodes] = 0.0 if margin > least else 0.02 - margin

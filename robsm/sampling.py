@@ -20,9 +20,7 @@ from .models import PowerInteraction
 
 # %% ../nbs/12_sampling.ipynb #5938f789
 def definite_forms(model: PowerInteraction, interactions: Array) -> list[Array]:
-    """Return the matrices (m, m), scaled to a unit diagonal, of which one must be positive
-    definite.
-    """
+    """Return the matrices (m, m), with unit diagonals, of which one must be positive definite."""
     root = np.sqrt(interactions.diagonal())
     scaled = interactions / root / root[:, None]
     if not (model.nonnegative and model.a > 0):

@@ -19,9 +19,7 @@ from .terms import PowerG, PowerGamma
 
 # %% ../nbs/practice/scoring.ipynb #1b661962
 def node_losses(X: Array, model: PowerInteraction, interactions: Any, eta: Array | None) -> Array:
-    """Return the loss of each row of `X` (n, m) at each node, of shape (n, m), for a sparse Θ and
-    an η.
-    """
+    """Return the losses (n, m) of each row of `X` at each node, for a sparse Θ and an η."""
     losses = np.empty(X.shape)
     for rows in chunks(*X.shape):
         gamma, g = model.terms(X[rows])
@@ -67,14 +65,10 @@ class Yardstick:
         return cls(model, centre, spread, None)
 
     def score(self, X: Array, interactions: Any, eta: Array) -> float:
-        """Return minus the robust mean loss of the rows of `X` (n, m), for a sparse Θ and η in its
-        units.
-        """
+        """Return minus the robust mean loss of `X` (n, m), for a sparse Θ and η in its units."""
         U = self.model.transform(X) if self.reference is None else normal_scores(X, self.reference)
-        usable, units = (
-            abs(U - self.centre) < 10 * self.spread,
-            Units.of(self.model, self.centre, self.spread),
-        )
+        usable = abs(U - self.centre) < 10 * self.spread
+        units = Units.of(self.model, self.centre, self.spread)
         table = self.model.inverse_transform(
             (np.where(usable, U, self.centre) - units.shift) / units.scale
         )

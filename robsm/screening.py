@@ -81,11 +81,9 @@ class _Screen:
         n, m = U.shape
         self.U, self.limit = U, max(4.0, np.sqrt(2 * np.log(n)) + 0.3)
         self.centre, self.spread = column_scales(U)
-        self.Z, self.missing, self.flags = (
-            np.empty((n, m)),
-            np.empty((n, m), bool),
-            np.empty((n, m), bool),
-        )
+        self.Z = np.empty((n, m))
+        self.missing = np.empty((n, m), bool)
+        self.flags = np.empty((n, m), bool)
         self.n_flags, self.n_known, self.freedom = np.empty((3, n), np.int64)
 
         def standardize(rows: slice) -> Array:
@@ -140,9 +138,7 @@ class _Screen:
     def reconsider_cells(
         self, model: WorkingModel, judgement: Judgement, kept: Mask, unit: float
     ) -> int:
-        """Put back the flagged cells that fit, flag the worst cell of a row if it does not, and
-        count both.
-        """
+        """Put back flagged cells that fit, flag a row's worst if it does not, and count both."""
         flagged = np.flatnonzero(kept & (self.n_flags > 0))
         i, j = np.nonzero(self.flags[flagged])
         i = flagged[i]
@@ -205,10 +201,8 @@ def screen(U: Array, *, nonnegative: bool = False, n_blocks: int | None = None) 
         if count == 0:
             continue
         if mixing and count > 1:
-            old, chance = (
-                chance,
-                present * chance_of_good(state.Z, model, judgement.distances, kept & present),
-            )
+            old = chance
+            chance = present * chance_of_good(state.Z, model, judgement.distances, kept & present)
             changes += abs(chance - old).sum()
         if count < 10:
             changes += state.reconsider_cells(model, judgement, kept, unit) / m
@@ -224,9 +218,8 @@ def screen(U: Array, *, nonnegative: bool = False, n_blocks: int | None = None) 
     def restore_units(rows: slice) -> None:
         filled = state.flags[rows] | state.missing[rows] | ~kept[rows, None]
         values = state.Z[rows] * state.spread + state.centre
-        state.Z[rows] = np.where(
-            filled, values.clip(0) if nonnegative else values, U[rows]
-        )  # zeros stay exact
+        # Zeros stay exact.
+        state.Z[rows] = np.where(filled, values.clip(0) if nonnegative else values, U[rows])
 
     over_rows(restore_units, U)
     return Screening(state.Z, weights, ~kept, state.flags, state.lacking * state.spread**2, echo)

@@ -131,8 +131,7 @@ def _search(problem: Problem, best_of: Callable[[list[Solution]], int], how: str
     if best == len(seen) - 1 > 0:
         warnings.warn(
             f"The best graph by {how} is the last of its grid, with {_n_edges(seen[best]):,} "
-            "edges, "
-            "and the grid can go no further. The graph may not be sparse.",
+            "edges, and the grid can go no further. The graph may not be sparse.",
             PathWarning,
             stacklevel=4,
         )
@@ -157,9 +156,8 @@ def select_by_ebic(problem: Problem, gamma: float = 0.5) -> Choice:
                 )
             fit = factor * np.log(losses[i] / empty) if losses[i] < 0 else np.inf
             scores.append(round(ebic(fit, n, m, _n_edges(solution), gamma), 4))
-        return (
-            len(scores) - 1 - int(np.argmin(scores[::-1]))
-        )  # the last of equals, so as to look beyond
+        # The last of equals, so as to look beyond.
+        return len(scores) - 1 - int(np.argmin(scores[::-1]))
 
     return _search(problem, best_of, "the extended BIC")
 
@@ -173,11 +171,9 @@ def _canonical_order(problem: Problem) -> Indices:
 def _held_out_losses(problem: Problem, penalties: list[float], rows: Indices) -> Array:
     training = problem.subset(~np.isin(np.arange(len(problem.X)), rows))
     # Ten thousand rows measure the loss as well as the choice needs.
-    solver, profile, X = (
-        training.solver(),
-        training.plain[1],
-        problem.X[rows[:: 1 + len(rows) // 10_000]],
-    )
+    solver = training.solver()
+    profile = training.plain[1]
+    X = problem.X[rows[:: 1 + len(rows) // 10_000]]
     losses = []
     for solution in map(solver.solve, penalties):
         eta = None if profile is None else profile.eta(solution.pattern, solution.values)

@@ -43,9 +43,7 @@ def _fit_nodes(problem: Problem, edges: Indices) -> _NodeFits:
 
 
 def _residuals(problem: Problem, fits: _NodeFits, X: Array, c: Array) -> tuple[Array, ...]:
-    """For rows with weights c, and with one row per node: u, v, the weighted e and a·w, and the sum
-    of w.
-    """
+    """Return u, v, e and a·w with a row per node, and the sum of w. The last three carry c."""
     (gamma, g), profile = problem.model.terms(X), problem.plain[1]
     assert isinstance(gamma, PowerGamma) and isinstance(g, PowerG)
     u = np.ascontiguousarray(gamma.u.T)
@@ -109,9 +107,8 @@ def z_scores(problem: Problem, edges: Indices, floor: float = 0.0) -> tuple[Arra
         ends
     ].prod(axis=0)
     variances = (variances * noise * n / freedom).clip(1e-300)
-    overlap = _overlap(problem, edges) ** (
-        0.75 * problem.echo
-    )  # filled cells repeat what is known, and add nothing
+    # Filled cells repeat what is known, and add nothing.
+    overlap = _overlap(problem, edges) ** (0.75 * problem.echo)
 
     skewness = problem.skewness[edges].prod(axis=1) / np.sqrt(n)
 

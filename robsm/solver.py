@@ -72,11 +72,9 @@ class Solution(NamedTuple):
         (starts, columns), m = self.pattern, len(self.pattern.starts) - 1
         matrix = copy(_empty(m))  # SciPy's checks would take longer than solving a small problem
         kept = ((self.values != 0) & (columns < m)).nonzero()[0]
-        matrix.data, matrix.indices, matrix.indptr = (
-            self.values[kept],
-            columns[kept],
-            kept.searchsorted(starts),
-        )
+        matrix.data = self.values[kept]
+        matrix.indices = columns[kept]
+        matrix.indptr = kept.searchsorted(starts)
         return matrix
 
 # %% ../nbs/08_solver.ipynb #d821621e

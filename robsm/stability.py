@@ -75,8 +75,7 @@ def edge_stability(
     -------
     DataFrame
         A row for each edge of the fit or of any half, the most frequent first: its source, target
-        and
-        weight, the `low` and `high` ends of the interval, its `frequency`, and whether it is
+        and weight, the `low` and `high` ends of the interval, its `frequency`, and whether it is
         `selected` in the fit. An edge that is not has weight 0 and no interval.
     """
     check_is_fitted(fit)

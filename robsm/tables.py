@@ -80,8 +80,7 @@ def _find_header(head: list[_Line]) -> _Line:
         number = (data_above or [header])[0].number
         raise ValueError(
             f"Line {number} holds numbers where the column names should be. Pass --header-line "
-            f"{number} "
-            "if they are names, or --header-line 0 if the file has no header."
+            f"{number} if they are names, or --header-line 0 if the file has no header."
         )
     return header
 
@@ -260,10 +259,8 @@ def read_table(
     frame = _name_columns(frame, _Line(header.number, names), widths[body])
 
     kept_aside = list(dict.fromkeys([""] * ("" in frame) + _find_labels(labels, list(frame))))
-    data, markers = (
-        frame.drop(columns=kept_aside),
-        {*_MISSING, *(marker.lower() for marker in missing)},
-    )
+    data = frame.drop(columns=kept_aside)
+    markers = {*_MISSING, *(marker.lower() for marker in missing)}
     for name in [name for name, dtype in data.dtypes.items() if dtype.kind not in "fiub"]:
         data[name] = _to_numbers(data[name], markers, decimal, thousands)
     if (
@@ -290,9 +287,7 @@ def read_table(
 
 
 def _name_columns(frame: pd.DataFrame, header: _Line, widths: Indices) -> pd.DataFrame:
-    """Name the columns, drop those that trailing separators made, and refuse lines of another
-    length.
-    """
+    """Name the columns, drop those made by trailing separators, and refuse ragged lines."""
     used, names = frame.notna().any().to_numpy(), header.cells
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
         raise ValueError(
@@ -304,9 +299,8 @@ def _name_columns(frame: pd.DataFrame, header: _Line, widths: Indices) -> pd.Dat
         line = frame.index[wrong][0]
         raise ValueError(
             f"Line {line} has {widths[wrong][0]} cells, but the header on line {header.number} "
-            f"names {needed} columns. "
-            f"Pass --skip-lines {line} to leave it out, or --header-line or --separator if those "
-            "are wrong."
+            f"names {needed} columns. Pass --skip-lines {line} to leave it out, or "
+            "--header-line or --separator if those are wrong."
         )
     kept = [j for j in range(needed) if names[j] or used[j]]
     if unnamed := [j + 1 for j in kept[1:] if not names[j]]:

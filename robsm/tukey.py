@@ -76,8 +76,7 @@ def _directions(X: Array, n_directions: int | None, random_state: Seed) -> Array
 def tukey_depth(
     points: ArrayLike, X: ArrayLike, *, n_directions: int | None = None, random_state: Seed = 0
 ) -> Array:
-    """Return, for each point, the least share of the rows of `X` in a closed half-space that holds
-    it.
+    """Return the least share of the rows of `X` in a closed half-space that holds each point.
 
     The depth is exact for p ≤ 2. Above that it is **approximate**, and never too low.
 
@@ -101,9 +100,8 @@ def tukey_depth(
     if data.shape[1] == 2:
         return np.array([_planar_depth(point, data) for point in queries]) / n
     directions, depth = _directions(data, n_directions, random_state), np.full(len(queries), n)
-    slack = (
-        1e-12 * np.abs(queries).sum(axis=1) * (data.shape[1] > 1)
-    )  # for a point's own projection
+    # Rounding must not part a point from its own projection.
+    slack = 1e-12 * np.abs(queries).sum(axis=1) * (data.shape[1] > 1)
     for part in chunks(directions.shape[1], n + len(queries)):
         along = directions[:, part].T
         for line, at in zip(np.sort(along @ data.T), along @ queries.T, strict=True):

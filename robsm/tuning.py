@@ -23,9 +23,7 @@ from .solver import Solution, Solver
 
 # %% ../nbs/11_tuning.ipynb #820abaaa
 def limiting_signs(g: ArrayLike) -> Array:
-    """Return the signs, of shape (m, m), of the unpenalised symmetric estimate for a large β, given
-    g (m, m).
-    """
+    """Return the signs (m, m) of the unpenalised symmetric fit for a large β, given g (m, m)."""
     matrix = as_table(g, "g")
     return -np.sign(matrix + matrix.T)
 
@@ -47,33 +45,28 @@ def plug_in_beta(X: ArrayLike, model: Model, n_blocks: int = 1) -> float:
     table = table[: block_size(len(table), n_blocks) * n_blocks]
     gamma = model.terms(table).gamma
     centre = gamma.total(row_weights(table, model, n_blocks))
-    lengths, norm = (
-        Blocks(table, lambda rows: model.terms(rows).gamma, len(table)).lengths(),
-        float(np.linalg.norm(centre)),
-    )
+    lengths = Blocks(table, lambda rows: model.terms(rows).gamma, len(table)).lengths()
+    norm = float(np.linalg.norm(centre))
     trace = np.mean(lengths**2 - 2 * gamma.against(centre)) + norm**2
     return beta_bound(norm, trace, len(table), n_blocks) / 2
 
 # %% ../nbs/11_tuning.ipynb #0e7eae7b
 def variance_factor(p: int) -> float:
-    """Return the variance of the geometric median over that of the mean, for isotropic Gaussian
-    data in `p` dimensions.
-    """
+    """Return the geometric median's variance over the mean's, for N(0, I) in `p` dimensions."""
     half = check_integer(p, "p", 1) / 2
     return half * exp(2 * (lgamma(half) - lgamma(half + 0.5)))
 
 # %% ../nbs/11_tuning.ipynb #6f4148f5
 def exponential_median_of_means(n: int, n_blocks: int) -> tuple[float, float]:
-    """Return the exact bias and variance of the median-of-means of `n` Exp(1) draws, for an odd
-    `n_blocks`.
+    """Return the exact bias and variance of the median-of-means of `n` Exp(1) draws.
+
+    `n_blocks` must be odd.
     """
     from scipy.integrate import quad
     from scipy.special import betaincinv, gammaincinv
 
-    size, half = (
-        check_integer(n, "n", 1) // check_integer(n_blocks, "n_blocks", 1, n),
-        (n_blocks + 1) / 2,
-    )
+    size = check_integer(n, "n", 1) // check_integer(n_blocks, "n_blocks", 1, n)
+    half = (n_blocks + 1) / 2
     if n_blocks % 2 == 0:
         raise ValueError(f"n_blocks must be an odd integer from 1 to {n}, but it is {n_blocks}.")
 
@@ -85,27 +78,21 @@ def exponential_median_of_means(n: int, n_blocks: int) -> tuple[float, float]:
 
 # %% ../nbs/11_tuning.ipynb #a36048ad
 def refit_on_graph(loss: Loss, edges: Indices, tol: float = 1e-6) -> Solution:
-    """Minimise the loss without a penalty, over the Θ that are zero off the `edges`, of shape
-    (edges, 2).
-    """
+    """Minimise the loss without a penalty, over the Θ that are zero off the `edges` (E, 2)."""
     weights, (j, k) = np.full(loss.g.shape, np.inf), edges.T
     weights[j, k] = weights[k, j] = 0
     return Solver(loss, weights, tol=tol, max_iter=5000).solve(0.0)
 
 
 def minimum_loss(loss: Loss, refit: Solution) -> float:
-    """Return the loss at an unpenalised minimum, where it equals ½ gᵀθ, or infinity if there was
-    none.
-    """
+    """Return the loss at an unpenalised minimum, ½ gᵀθ, or infinity if there was none."""
     if refit.status != "converged":
         return np.inf
     return float(loss.g[refit.pattern.rows, refit.pattern.columns] @ refit.values) / 2
 
 
 def ebic(loss: float, n: int, m: int, n_edges: int, gamma: float = 0.5) -> float:
-    """Return the extended BIC of a graph with this `loss` per row and `n_edges`, for a table of
-    shape (n, m).
-    """
+    """Return the extended BIC of a graph with `n_edges` and this `loss` per row of (n, m)."""
     pairs = check_integer(m, "m", 1) * (m - 1) // 2
     k = check_integer(n_edges, "n_edges", 0, pairs)
     graphs = lgamma(pairs + 1) - lgamma(k + 1) - lgamma(pairs - k + 1)

@@ -91,10 +91,8 @@ def iterate(
         if not force > tol * total:
             break
         if count % 20 == 0:
-            y, anchor = (
-                _stride(cloud, balance.point, balance.point - anchor, weights),
-                balance.point,
-            )
+            y = _stride(cloud, balance.point, balance.point - anchor, weights)
+            anchor = balance.point
             landings, moves = [], []
         elif len(landings) > 1 and force >= last_force:  # the extrapolation did harm: go back
             y, landings, moves = landings[-1], [], []
@@ -110,8 +108,9 @@ def iterate(
 
 
 def weiszfeld(cloud: Cloud, weights: Array, tol: float = 1e-9) -> Balance:
-    """Return the geometric median of a cloud with positive `weights` (n,), to a force of `tol` per
-    weight.
+    """Return the geometric median of a cloud, to a force of `tol` per weight.
+
+    The `weights` (n,) are positive.
     """
     start = cloud.start(weights)
     if isinstance(start, list):
@@ -170,19 +169,15 @@ def _distance(x: Array, y: Array) -> float:
 
 @jit
 def _pull(X: Array, y: Array, weights: Array, pull: Array, distances: Array) -> None:
-    """Measure four rows while adding up the four before, so that waiting on memory overlaps with
-    work.
-    """
+    """Measure four rows while adding up the four before, to overlap memory waits with work."""
     n, p = X.shape
     k0 = k1 = k2 = k3 = 0
     c0 = c1 = c2 = c3 = 0.0
     for first in range(0, n + 4, 4):
-        i0, i1, i2, i3 = (
-            min(first, n - 1),
-            min(first + 1, n - 1),
-            min(first + 2, n - 1),
-            min(first + 3, n - 1),
-        )
+        i0 = min(first, n - 1)
+        i1 = min(first + 1, n - 1)
+        i2 = min(first + 2, n - 1)
+        i3 = min(first + 3, n - 1)
         s0 = s1 = s2 = s3 = 0.0
         for j in range(p):
             at = y[j]

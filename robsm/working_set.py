@@ -65,17 +65,13 @@ def select(
     Returns the new pattern, and on it the extrapolated values, the values before extrapolation, the
     gradient, and the gradient over the weight for the entries that are zero.
     """
-    (m, r), state = (
-        gradient.shape,
-        (*pattern, values, old_values, gradient, old_gradient, reach, weights),
-    )
+    m, r = gradient.shape
+    state = (*pattern, values, old_values, gradient, old_gradient, reach, weights)
     keep, counts = np.zeros((m, r + 8 - r % 8), np.uint8), np.zeros(m + 1, np.int64)
     over_ranges(partial(_mark, *state, level, keep, counts), m, 25 * m * r)
     starts = counts.cumsum()
-    columns, (guess, last, slope, urge) = (
-        np.empty(starts[-1] + 1, np.int64),
-        np.zeros((4, starts[-1])),
-    )
+    columns = np.empty(starts[-1] + 1, np.int64)
+    guess, last, slope, urge = np.zeros((4, starts[-1]))
     _collect(*state, keep, starts, columns, guess, last, slope, urge)
     return Pattern(starts, columns[:-1]), guess, last, slope, urge
 
