@@ -112,4 +112,5 @@ def median_of_means(X: ArrayLike, n_blocks: int, median: Median = geometric_medi
     """
     table = as_table(X)
     size = block_size(len(table), n_blocks)
-    return median(table[: n_blocks * size].reshape(n_blocks, size, -1).mean(axis=1))
+    blocks = table[: n_blocks * size].reshape(n_blocks, size, -1)
+    return median(blocks.mean(axis=1) if size > 1 else blocks[:, 0])

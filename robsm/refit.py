@@ -42,11 +42,8 @@ def _likelihood_sweep(starts: Indices, columns: Indices, W: Array, values: Array
         row[:] = 0.0
         for a in range(len(own)):
             change = max(change, abs(theta[a] - values[starts[j] + a]) / diagonal)
-            values[starts[j] + a], factor, source = (
-                theta[a],
-                (target[a] - 1) * theta[a] / diagonal,
-                W[own[a]],
-            )
+            values[starts[j] + a] = theta[a]
+            factor, source = (target[a] - 1) * theta[a] / diagonal, W[own[a]]
             for k in range(len(W)):
                 row[k] += factor * source[k]
         for k in own:

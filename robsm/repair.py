@@ -6,7 +6,7 @@
 __all__ = ['WorkingModel', 'fit_working_model', 'Judgement', 'fill_and_judge']
 
 # %% ../nbs/practice/repair.ipynb #5ba2e9cc
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,26 @@ from ._jit import jit
 from ._parallel import in_threads, symmetric_product
 
 # %% ../nbs/practice/repair.ipynb #db728322
+class _WidePrecision:
+    """The matrix diag(d) − VᵀV, with as much of an array's interface as the screening uses."""
+
+    __array_ufunc__ = None  # makes NumPy hand `Y @ self` over
+
+    def __init__(self, d: Array, V: Array) -> None:
+        self.d, self.V = d, V
+
+    def __rmatmul__(self, Y: Array) -> Array:
+        return Y * self.d - Y @ self.V.T @ self.V
+
+    def __getitem__(self, rows: Indices) -> Array:
+        block = -self.V[:, rows].T @ self.V
+        block[np.arange(len(rows)), rows] += self.d[rows]
+        return block
+
+    def diagonal(self) -> Array:
+        return self.d - np.einsum("ij,ij->j", self.V, self.V)
+
+
 class WorkingModel(NamedTuple):
     """A Gaussian fitted to weighted rows.
 
@@ -22,13 +42,14 @@ class WorkingModel(NamedTuple):
     ----------
     mean, variances : ndarray of shape (m,)
     precision : ndarray of shape (m, m)
+        For a wide table, a stand-in that holds its factors.
     influence : float
         The weight in the covariance of a row whose own weight is 1.
     """
 
     mean: Array
     variances: Array
-    precision: Array
+    precision: Any
     influence: float
 
 
@@ -51,7 +72,7 @@ def fit_working_model(Z: Array, weights: Array, extra: Array | float = 0.0) -> W
     (n, m), total = Z.shape, weights.sum()
     mean, roots = weights @ Z / total, np.sqrt(weights / total)[:, None]
     if n < m:
-        Y = (Z - mean) * roots
+        Y = (Z[weights > 0] - mean) * roots[weights > 0]
         variances, gram = np.vecdot(Y.T, Y.T), Y @ Y.T  # YYᵀ has the same norm as YᵀY
     else:
 
@@ -70,9 +91,8 @@ def fit_working_model(Z: Array, weights: Array, extra: Array | float = 0.0) -> W
     diagonal = np.full(m, shrinkage * level + 1e-12) + (1 - shrinkage) * extra
     if n < m:
         Y *= np.sqrt((1 - shrinkage) / diagonal)
-        V = _inverse_root(np.eye(n) + Y @ Y.T) @ Y / np.sqrt(diagonal)
-        precision = symmetric_product(V)
-        np.negative(precision, out=precision).flat[:: m + 1] += 1 / diagonal
+        V = _inverse_root(np.eye(len(Y)) + Y @ Y.T) @ Y / np.sqrt(diagonal)
+        precision: Any = _WidePrecision(1 / diagonal, V)
     else:
         V = _inverse_root((1 - shrinkage) * gram + np.diag(diagonal))
         precision = symmetric_product(V)
@@ -87,6 +107,8 @@ def _fill(
     unknown: Mask,
     mean: Array,
     P: Array,
+    place: Indices,
+    diagonal: Array,
     slopes: Array,
     distances: Array,
     worst: Indices,
@@ -94,12 +116,10 @@ def _fill(
 ) -> None:
     """Given the `slopes` Py, minimise each row's distance by coordinate steps, and judge it.
 
-    All in place.
+    `P[place[j]]` is the precision's row j. The results are written in place.
     """
-    m = len(P)
-    cells, slope, moved, unit = np.empty(m, np.int64), np.empty(m), np.empty(m), np.empty(m)
-    for j in range(m):
-        unit[j] = P[j, j] ** -0.5
+    m, unit = len(mean), 1 / np.sqrt(diagonal)
+    cells, slope, moved = np.empty(m, np.int64), np.empty(m), np.empty(m)
     for i in range(len(Z)):
         count, distance = 0, 0.0
         for j in range(m):
@@ -110,18 +130,19 @@ def _fill(
             gain = 0.0
             for a in range(count):
                 j = cells[a]
-                step = slope[a] / P[j, j]
+                step = slope[a] / diagonal[j]
                 gain += step * slope[a]
                 moved[a] -= step
                 for b in range(count):
-                    slope[b] -= step * P[j, cells[b]]
+                    slope[b] -= step * P[place[j], cells[b]]
             distance -= gain
             if gain < 1e-4:
                 break
         for a in range(count):
             Z[i, cells[a]] += moved[a]
+            row = P[place[cells[a]]]
             for j in range(m):
-                slopes[i, j] += moved[a] * P[cells[a], j]
+                slopes[i, j] += moved[a] * row[j]
         distances[i], worst[i], residuals[i] = distance, 0, 0.0
         for j in range(m):
             if abs(slopes[i, j]) * unit[j] > residuals[i] and not unknown[i, j]:
@@ -147,20 +168,13 @@ class Judgement(NamedTuple):
 def fill_and_judge(Z: Array, unknown: Mask, model: WorkingModel, weights: Array) -> Judgement:
     """Set the `unknown` cells of `Z` (n, m) to their conditional means, and judge each row."""
     (n, m), P = Z.shape, model.precision
+    needed = unknown.any(axis=0) if n < m else np.ones(m, bool)
+    law = model.mean, P[np.flatnonzero(needed)], needed.cumsum() - 1, P.diagonal().copy()
     distances, worst, residuals = np.empty(n), np.empty(n, np.int64), np.empty(n)
 
     def judge(rows: slice) -> None:
         slopes = (Z[rows] - model.mean) @ P
-        _fill(
-            Z[rows],
-            unknown[rows],
-            model.mean,
-            P,
-            slopes,
-            distances[rows],
-            worst[rows],
-            residuals[rows],
-        )
+        _fill(Z[rows], unknown[rows], *law, slopes, distances[rows], worst[rows], residuals[rows])
 
     list(in_threads(judge, chunks(n, m, budget=max(2**17, 128 * m)), n * m * m))
     # Leaving a row out moves the mean away from it, and takes its own direction out of the

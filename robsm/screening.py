@@ -88,15 +88,10 @@ class _Screen:
 
         def standardize(rows: slice) -> Array:
             Z = np.divide(U[rows] - self.centre, self.spread, out=self.Z[rows])
-            self.missing[rows], self.flags[rows], ties = (
-                np.isnan(Z),
-                abs(Z) > self.limit,
-                (Z == 0).sum(axis=0),
-            )
-            self.n_flags[rows], self.n_known[rows] = (
-                self.flags[rows].sum(axis=1),
-                m - self.missing[rows].sum(axis=1),
-            )
+            self.missing[rows], self.flags[rows] = np.isnan(Z), abs(Z) > self.limit
+            self.n_flags[rows] = self.flags[rows].sum(axis=1)
+            self.n_known[rows] = m - self.missing[rows].sum(axis=1)
+            ties = (Z == 0).sum(axis=0)
             self.freedom[rows] = (U[rows] > 0).sum(axis=1) if nonnegative else self.n_known[rows]
             Z[self.missing[rows]] = 0
             Z.clip(-self.limit, self.limit, out=Z)
@@ -143,7 +138,7 @@ class _Screen:
         i, j = np.nonzero(self.flags[flagged])
         i = flagged[i]
         original = (self.U[i, j] - self.centre[j]) / self.spread[j]
-        fits = np.abs(original - self.Z[i, j]) * np.sqrt(model.precision[j, j]) < self.limit
+        fits = abs(original - self.Z[i, j]) * np.sqrt(model.precision.diagonal()[j]) < self.limit
         self.flags[i[fits], j[fits]], self.Z[i[fits], j[fits]] = False, original[fits]
         # A residual is judged against the rest of its own row, if that is noisier than most.
         rest = (judgement.distances - judgement.residuals**2) / np.maximum(self.freedom - 1, 1)
@@ -208,7 +203,6 @@ def screen(U: Array, *, nonnegative: bool = False, n_blocks: int | None = None) 
             changes += state.reconsider_cells(model, judgement, kept, unit) / m
         if changes <= max(n / 250, 1) and count > 1:
             break
-        del model  # a wide table's is large
     model, (distances, *_) = state.fit(weights := kept * chance)
     echo = model.influence * weights.sum()
     if not nonnegative:

@@ -145,9 +145,9 @@ def _sandwich(problem: Problem, fits: _NodeFits, contrasts: list[Array], wanted:
     values = np.concatenate([contrasts[j][place] for j, place in zip(nodes, places, strict=True)])
     on_own, centres = values[rows.starts[:-1] + fits.own[nodes]], np.zeros(len(nodes))
     if profile is not None:
-        centres += np.bincount(
-            rows.rows, values * profile.slopes[nodes[rows.rows] % len(profile.slopes), rows.columns]
-        )
+        entries = rows.rows
+        slopes = profile.slopes[(nodes % len(profile.slopes))[entries], rows.columns]
+        centres += np.bincount(entries, values * slopes)
 
     def sums(X: Array, c: Array) -> Array:
         (u, v, e, d, _), result = _residuals(problem, fits, X, c), np.empty(len(nodes))
