@@ -18,6 +18,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import Array, Mask, Seed, check_integer, check_memory, check_number
+from ._parallel import threads_for
 from .estimator import Path, PathWarning, trace_path
 from robsm.inputs import (
     DataWarning,
@@ -155,10 +156,11 @@ class RobustScoreMatching(BaseEstimator):
         self._check_options(*table.values.shape)
         model, copula = resolve_model(self.model)
         model.check(table.values, table.columns.tolist(), table.rows)
-        check_columns(table)
-        problem, self.outliers_, self.cell_outliers_ = self._prepare(table)
-        choice = self._choose(problem)
-        estimate = refit(problem, choice.edges)
+        with threads_for(*table.values.shape):
+            check_columns(table)
+            problem, self.outliers_, self.cell_outliers_ = self._prepare(table)
+            choice = self._choose(problem)
+            estimate = refit(problem, choice.edges)
 
         theta, self.eta_ = problem.units.to_table(estimate.interactions, estimate.eta)
         weights = edge_weights(estimate.interactions).tocoo()

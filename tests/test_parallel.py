@@ -1,8 +1,10 @@
 """Parallel work gives the serial run's numbers, on local workers and on a Dask cluster."""
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from robsm import RobustScoreMatching, edge_stability, load_sachs
 from robsm.experiments import SQUARE_ROOT, run_experiment
@@ -36,6 +38,17 @@ def assert_same(tables, expected):
 
 def test_local_workers(serial):
     assert_same(results(2), serial)
+
+
+def test_tall_fit_ignores_the_threads_and_gives_them_back():
+    X = np.random.default_rng(0).normal(size=(60_000, 20)).cumsum(axis=1)
+    fits = []
+    for threads in 1, 2:
+        with threadpool_limits(threads):
+            before = [pool["num_threads"] for pool in threadpool_info()]
+            fits.append(RobustScoreMatching().fit(X).interactions_)
+            assert [pool["num_threads"] for pool in threadpool_info()][: len(before)] == before
+    np.testing.assert_allclose(*fits, rtol=1e-9)
 
 
 def test_dask_cluster(serial):
