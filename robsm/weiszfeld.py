@@ -171,32 +171,31 @@ def _distance(x: Array, y: Array) -> float:
 def _pull(X: Array, y: Array, weights: Array, pull: Array, distances: Array) -> None:
     """Measure four rows while adding up the four before, to overlap memory waits with work."""
     n, p = X.shape
-    k0 = k1 = k2 = k3 = 0
+    q, k = n // 4, 0
     c0 = c1 = c2 = c3 = 0.0
-    for first in range(0, n + 4, 4):
-        i0 = min(first, n - 1)
-        i1 = min(first + 1, n - 1)
-        i2 = min(first + 2, n - 1)
-        i3 = min(first + 3, n - 1)
+    for step in range(q + 1):
+        i0 = max(min(step, q - 1), 0)
+        i1, i2, i3 = i0 + q, i0 + 2 * q, i0 + 3 * q
         s0 = s1 = s2 = s3 = 0.0
         for j in range(p):
             at = y[j]
             s0, s1 = s0 + (X[i0, j] - at) ** 2, s1 + (X[i1, j] - at) ** 2
             s2, s3 = s2 + (X[i2, j] - at) ** 2, s3 + (X[i3, j] - at) ** 2
             pull[j] += (
-                c0 * (X[k0, j] - at)
-                + c1 * (X[k1, j] - at)
-                + c2 * (X[k2, j] - at)
-                + c3 * (X[k3, j] - at)
+                c0 * (X[k, j] - at)
+                + c1 * (X[k + q, j] - at)
+                + c2 * (X[k + 2 * q, j] - at)
+                + c3 * (X[k + 3 * q, j] - at)
             )
-        if first + 4 <= n and min(s0, s1, s2, s3) > 1e-280 and s0 + s1 + s2 + s3 < 1e280:
+        if step < q and min(s0, s1, s2, s3) > 1e-280 and s0 + s1 + s2 + s3 < 1e280:
             d0, d1, d2, d3 = np.sqrt(s0), np.sqrt(s1), np.sqrt(s2), np.sqrt(s3)
             distances[i0], distances[i1], distances[i2], distances[i3] = d0, d1, d2, d3
             c0, c1, c2, c3 = weights[i0] / d0, weights[i1] / d1, weights[i2] / d2, weights[i3] / d3
-            k0, k1, k2, k3 = i0, i1, i2, i3
+            k = i0
             continue
         c0 = c1 = c2 = c3 = 0.0
-        for i in range(first, min(first + 4, n)):  # the last rows, and any at extreme distances
+        # Four rows of which one is at an extreme distance, or at the end the rows left over.
+        for i in range(step, 4 * q, q) if step < q else range(4 * q, n, 1):
             distances[i] = _distance(X[i], y)
             for j in range(p if distances[i] != 0 else 0):
                 pull[j] += weights[i] * ((X[i, j] - y[j]) / distances[i])

@@ -103,3 +103,15 @@ def test_tall_tables_with_ties_weights_and_flat_directions(seed):
     X, weights = np.round(X, seed) if seed % 2 else X, rng.exponential(size=len(X))
     reference = weiszfeld(PointCloud(X), weights).point
     assert np.allclose(geometric_median(X, weights), reference, rtol=0, atol=1e-6 * X.std())
+
+
+@pytest.mark.parametrize("n", range(1, 14))
+def test_pull_counts_every_row_once(n):
+    rng = np.random.default_rng(n)
+    X, y, weights = rng.normal(size=(n, 5)), rng.normal(size=5), rng.uniform(0.5, 1, n)
+    for i in range(n):  # a row at y takes its three companions off the fast route
+        points = np.where(np.arange(n)[:, None] == i, y, X)
+        pull, distances = PointCloud(points).pull(y, weights)
+        assert np.allclose(distances, np.linalg.norm(points - y, axis=1))
+        away = distances > 0
+        assert np.allclose(pull, (weights[away] / distances[away]) @ (points[away] - y))
