@@ -119,17 +119,21 @@ def bdgraph(tables: list[np.ndarray]) -> Graphs:
     }
 
 
-def mgm(tables: list[np.ndarray | pd.DataFrame]) -> Graphs:
-    """Categorical and binary columns are declared as such, and the others as Gaussian."""
-    frames = list(map(pd.DataFrame, tables))
-    levels = [
+def mgm_levels(frame: pd.DataFrame) -> list[int]:
+    """Categorical and binary columns are declared as such, and the others as Gaussian, by a 1."""
+    return [
         column.nunique() if column.dtype == "category" or column.nunique() == 2 else 1
-        for _, column in frames[0].items()
+        for _, column in frame.items()
     ]
-    codes = [
-        frame.apply(lambda x: x.cat.codes if x.dtype == "category" else x).to_numpy(float)
-        for frame in frames
-    ]
+
+
+def coded(frame: pd.DataFrame) -> np.ndarray:
+    return frame.apply(lambda x: x.cat.codes if x.dtype == "category" else x).to_numpy(float)
+
+
+def mgm(tables: list[np.ndarray | pd.DataFrame]) -> Graphs:
+    frames = list(map(pd.DataFrame, tables))
+    codes, levels = list(map(coded, frames)), mgm_levels(frames[0])
     return {
         f"mgm, {rule}": _masks(_from_r("mgm.graphs", codes, rule, *levels))
         for rule in ("CV", "EBIC")

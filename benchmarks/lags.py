@@ -30,32 +30,36 @@ def scores(diary: t.Diary, lagged: np.ndarray, contemporaneous: np.ndarray) -> R
     return record
 
 
-def with_robsm(diary: t.Diary) -> Record:
-    fit = RobustScoreMatching(lags=1)
+def fitted(diary: t.Diary) -> RobustScoreMatching:
     with warnings.catch_warnings(action="ignore"):
-        fit.fit(diary.X, **diary.design)
-    found = np.zeros((2, *diary.slopes.shape), bool)
-    for matrix, edges in zip(found, (fit.lagged_edges_, fit.edges_), strict=True):
-        matrix[edges.source, edges.target] = True
-    return scores(diary, *found)
+        return RobustScoreMatching(lags=1).fit(diary.X, **diary.design)
 
 
-def with_graphical_var(diary: t.Diary) -> Record | None:
+def networks(fit: RobustScoreMatching) -> np.ndarray:
+    """The masks (2, m, m) of the lagged and the contemporaneous edges."""
+    m = fit.n_features_in_
+    return np.array([t.edge_mask(edges, m) for edges in (fit.lagged_edges_, fit.edges_)])
+
+
+def graphical_var(diary: t.Diary) -> tuple[float, np.ndarray] | None:
+    """The peer's time on one series, and its masks as in `networks`."""
     order = np.argsort(diary.design["time"])
     table = np.column_stack([diary.X, diary.design["time"] + 1])[order]
     answer = in_r("graphicalVAR.fit", table, N_PENALTIES)
-    if answer is None:
-        return None
-    seconds, weights = answer
-    return scores(diary, *weights.reshape(2, *diary.slopes.shape) != 0) | {"seconds": seconds}
+    return answer and (answer[0], answer[1].reshape(2, *diary.slopes.shape) != 0)
+
+
+def with_graphical_var(diary: t.Diary) -> Record | None:
+    answer = graphical_var(diary)
+    return answer and scores(diary, *answer[1]) | {"seconds": answer[0]}
 
 
 def run() -> Iterator[Record]:
     for people, length, spoiled in STUDIES:
         diaries = [t.diary(people, length, np.random.default_rng(seed), spoiled) for seed in SEEDS]
         study = {"people": people, "prompts": length, "spoiled": spoiled}
-        own = pd.DataFrame(map(with_robsm, diaries)).mean()
-        seconds = timed(partial(with_robsm, diaries[0]))[0]
+        own = pd.DataFrame(scores(diary, *networks(fitted(diary))) for diary in diaries).mean()
+        seconds = timed(partial(fitted, diaries[0]))[0]
         yield {**study, "method": "robsm", **own, "seconds": seconds}
         peer = list(filter(None, map(with_graphical_var, diaries))) if people == 1 else []
         if peer:

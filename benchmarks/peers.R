@@ -142,10 +142,21 @@ each_table_flags <- function(flag) {
   }))
 }
 
+ddc_flags <- function(X) {
+  found <- cellWise::DDC(X, list(silent = TRUE))
+  flags <- matrix(0, nrow(X), m)
+  judged <- 0 * found$stdResid
+  judged[found$indcells] <- 1
+  flags[found$rowInAnalysis, found$colInAnalysis] <- judged
+  flags
+}
+
 result <- switch(task,
   BDgraph.probabilities = each_table(bdgraph_probabilities),
   mgm.graphs = each_table(mgm_graph),
+  mgm.speed = timed(function() mgm_graph(X)),
   SILGGM.graphs = each_table(silggm_graph),
+  SILGGM.speed = timed(function() silggm_graph(scale(X))),
   qgraph.graphs = each_table(function(X) {
     S <- cor(X, use = "pairwise.complete.obs", method = "spearman")
     if (anyNA(X) && min(eigen(S)$values) <= 0) {  # as qgraph's forcePD does; else it never ends
@@ -157,18 +168,11 @@ result <- switch(task,
   }),
   cellWise.cellMCD = each_table(function(X) cellWise::cellMCD(X, checkPars = list(silent = TRUE))$S),
   cellWise.DDC = each_table(function(X) cov(cellWise::DDC(X, list(silent = TRUE))$Ximp)),
-  cellWise.DDC_flags = each_table_flags(function(X) {
-    found <- cellWise::DDC(X, list(silent = TRUE))
-    flags <- matrix(0, nrow(X), m)
-    judged <- 0 * found$stdResid
-    judged[found$indcells] <- 1
-    flags[found$rowInAnalysis, found$colInAnalysis] <- judged
-    flags
-  }),
+  cellWise.DDC_flags = each_table_flags(ddc_flags),
   cellWise.cellMCD_flags = each_table_flags(function(X) {
     1 - cellWise::cellMCD(X, checkPars = list(silent = TRUE))$W
   }),
-  cellWise.DDC_speed = timed(function() length(cellWise::DDC(X, list(silent = TRUE))$indcells)),
+  cellWise.DDC_speed = timed(function() t(ddc_flags(X))),
   genscore.path = genscore_path(),
   genscore.interval = genscore_interval(),
   glassoFast.path = glasso_path(),
@@ -183,7 +187,7 @@ result <- switch(task,
   huge.mb = neighbourhood_path(),
   qgraph.speed = timed(function() {
     S <- cor(X, use = if (anyNA(X)) "pairwise.complete.obs" else "everything", method = "spearman")
-    sum(qgraph::EBICglasso(S, n, verbose = FALSE) != 0) / 2
+    qgraph::EBICglasso(S, n, verbose = FALSE)
   }),
   cellWise.speed = timed(function() cellWise::cellMCD(X, checkPars = list(silent = TRUE))$S),
   psych.personality = c(0, t(as.matrix(psych::bfi[, 1:25]))),

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
 
+import graph_peers
+import lags
 import numpy as np
+import pandas as pd
+import tables as t
 from common import (
     Record,
     gaussian_chain,
@@ -150,7 +154,7 @@ def default_fit() -> Iterator[Record]:
             if peer := in_r("qgraph.speed", X):
                 ours, n_edges = time_default(X)
                 work = f"Default fit, personality items{name}"
-                sizes = f"{n_edges} and {peer[1][0]:.0f} edges"
+                sizes = f"{n_edges} and {np.count_nonzero(peer[1]) // 2} edges"
                 yield record(work, "EBICglasso", ours, peer[0], sizes)
 
     rng = np.random.default_rng(1)
@@ -160,6 +164,93 @@ def default_fit() -> Iterator[Record]:
         ours, n_edges = time_default(X)
         work = "Default fit, 1000 × 50, 10% wrong cells"
         yield record(work, "cellMCD", ours, peer[0], f"{n_edges} edges, for a chain of 49")
+
+
+def tally(truth: np.ndarray, ours: np.ndarray, theirs: np.ndarray, things: str) -> str:
+    """Say how many true and false things each of two masks holds."""
+    counts = (
+        f"{np.sum(found & truth):,} true and {np.sum(found & ~truth):,} false"
+        for found in (ours, theirs)
+    )
+    return f"{' against '.join(counts)}, of {truth.sum():,} {things}"
+
+
+def time_graph(case: t.Case) -> tuple[float, np.ndarray]:
+    """Return the time of the default fit, and the mask (m, m) of its edges."""
+    with warnings.catch_warnings(action="ignore"):
+        seconds, fit = timed(lambda: robsm.RobustScoreMatching().fit(case.X, **case.design))
+    return seconds, t.edge_mask(fit.edges_, fit.n_features_in_)
+
+
+def graph_race(
+    work: str, case: t.Case, peer: str, task: str, *arguments: object
+) -> Iterator[Record]:
+    table = graph_peers.coded(pd.DataFrame(case.X))
+    if answer := in_r(task, table, len(table), *arguments):
+        ours, found = time_graph(case)
+        theirs = np.triu(answer[1].reshape(found.shape), 1) != 0
+        yield record(work, peer, ours, answer[0], tally(t.true_edges(case), found, theirs, "edges"))
+
+
+def wide_race() -> Iterator[Record]:
+    case = t.draw([t.normal(200, t.chain, 300, 0.5)], seed=1)
+    yield from graph_race("Default fit, 200 × 300", case, "SILGGM", "SILGGM.speed", graph_peers.FDR)
+
+
+def ratings_race() -> Iterator[Record]:
+    case = t.draw([t.normal(300, t.questionnaire, 5, 5), t.bent(t.likert)], seed=1)
+    work = "Default fit, 300 × 25 ratings"
+    yield from graph_race(work, case, "EBICglasso", "qgraph.speed")
+    yield from graph_race(work, case, "SILGGM", "SILGGM.speed", graph_peers.FDR)
+
+
+def nominal_race() -> Iterator[Record]:
+    case = t.draw([partial(t.categories, 5, 800)], seed=1)
+    levels = graph_peers.mgm_levels(case.X)
+    yield from graph_race("Nominal columns, 800 × 15", case, "mgm", "mgm.speed", "EBIC", *levels)
+
+
+def series_race() -> Iterator[Record]:
+    diary = t.diary(1, 334, np.random.default_rng(1))  # 300 of its prompts are answered
+    if peer := lags.graphical_var(diary):
+        ours, fit = timed(partial(lags.fitted, diary))
+        others = ~np.eye(len(diary.slopes), dtype=bool)
+        counted = np.array([others, np.triu(others)])  # no self-loops, and each pair once
+        truth = np.array([diary.slopes, diary.precision]) != 0
+        masks = (mask & counted for mask in (truth, lags.networks(fit), peer[1]))
+        work = "One series, 300 × 10, lags=1"
+        yield record(work, "graphicalVAR", ours, peer[0], tally(*masks, "edges"))
+
+
+def screener_race() -> Iterator[Record]:
+    case = t.draw([t.normal(3000, t.grid, 8, 10), partial(t.moderate_cells, 0.05)], seed=1)
+    if peer := in_r("cellWise.DDC_speed", case.X):
+        flagged = robsm.Screener().fit_transform(case.X) != case.X
+        flags = tally(case.bad_cells, flagged, peer[1].reshape(flagged.shape) > 0, "outlying cells")
+        for method in "fit", "fit_transform":
+            ours = timed(partial(getattr(robsm.Screener(), method), case.X))[0]
+            yield record(f"Screener.{method}, 3,000 × 80", "DDC", ours, peer[0], flags)
+
+
+def levels_race() -> Iterator[Record]:
+    """The fit with a covariate, beside the plain fit to the table before the levels shifted it."""
+    rng = np.random.default_rng(1)
+    plain = t.normal(10_000, t.grid, 5, 10)(rng)
+    level = rng.integers(500, size=len(plain.X))
+    shifted = plain.X + rng.normal(size=(500, plain.X.shape[1]))[level]
+    ours, found = time_graph(
+        t.Case(shifted, plain.precision, design={"covariates": level.astype(str)})
+    )
+    theirs, plain_found = time_graph(plain)
+    edges = tally(t.true_edges(plain), found, plain_found, "edges")
+    work = "Default fit, 10,000 × 50, a covariate of 500 levels"
+    yield record(work, "robsm on the plain table", ours, theirs, edges)
+
+
+def jobs() -> Iterator[Record]:
+    """Each job beside the package that is made for it, on a table whose truth is known."""
+    for race in wide_race, ratings_race, nominal_race, series_race, screener_race, levels_race:
+        yield from race()
 
 
 def hard_tables() -> Iterator[Record]:
@@ -227,5 +318,5 @@ def others() -> Iterator[Record]:
 
 
 def run() -> Iterator[Record]:
-    for group in paths, medians, others, default_fit, hard_tables:
+    for group in paths, medians, others, default_fit, jobs, hard_tables:
         yield from group()

@@ -473,6 +473,13 @@ def true_edges(case):
     return np.triu(abs(partial_correlations(case.precision)) > 1e-9, 1)
 
 
+def edge_mask(edges, m):
+    """A mask (m, m) of a fit's edges, for a table whose columns are numbered."""
+    found = np.zeros((m, m), bool)
+    found[edges.source, edges.target] = True
+    return found
+
+
 def graph_scores(found, case):
     """Score a mask (m, m) of reported edges."""
     real = true_edges(case)
@@ -490,8 +497,7 @@ def measure(case):
     """Fit a case, and score the graph, the true edges' weights, and the good data that was lost."""
     with warnings.catch_warnings(action="ignore"):
         fit = RobustScoreMatching(**case.options).fit(case.X, **case.design)
-    found = np.zeros(case.precision.shape, bool)
-    found[fit.edges_.source, fit.edges_.target] = True
+    found = edge_mask(fit.edges_, len(case.precision))
     hits = fit.edges_[true_edges(case)[fit.edges_.source, fit.edges_.target]]
     truth = partial_correlations(case.precision)[hits.source, hits.target]
     weighed = case.has_weights and len(hits)
