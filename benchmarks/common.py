@@ -17,12 +17,14 @@ from robsm import Gaussian, SquareRoot
 Record = dict[str, Any]
 
 
-def timed(work: Callable[[], Any], *, warm_up: bool = True) -> tuple[float, Any]:
+def timed(
+    work: Callable[[], Any], *, warm_up: bool = True, seconds: float = 2
+) -> tuple[float, Any]:
     """Return the least CPU time of one call, over batches of at least 0.2 s, and its result."""
     if warm_up:
         work()
     best, total = np.inf, 0.0
-    while total < 2:
+    while total < seconds:
         start, calls, spent = time.process_time(), 0, 0.0
         while spent < 0.2:
             result, calls = work(), calls + 1
