@@ -412,6 +412,19 @@ def test_case_dropping_draws_each_bound_as_a_line():
     assert not ax.collections and ax.lines[1].get_ydata() == pytest.approx([0.06])
 
 
+def test_case_dropping_draws_every_measure():
+    draws = pd.DataFrame(np.ones((3, 9)), [0.5] * 3).add_prefix("measure ")
+    assert "measure 8: 1.00" in legends(plot_case_dropping(draws, draws.mean(), 0.7, 0.95, None))
+
+
+def test_the_path_of_a_curved_edge_has_no_sign():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    X[:, 1] += X[:, 0] ** 2
+    ax = robsm.plot_path(robsm.RobustScoreMatching().fit(X))
+    assert "no sign: curved or nominal" in legends(ax)
+    assert tuple(ax.collections[1].get_colors()[-1, :3]) == to_rgb(COLORS["unsigned"])
+
+
 def test_characters_that_no_font_has_get_one_warning():
     with warnings.catch_warnings(record=True, action="always") as caught:
         network(["\U00013000", "\U00016fe4\U00018b00"], [(0, 1, 0.5)]).plot().figure.canvas.draw()

@@ -6,6 +6,7 @@
 __all__ = ['ROW_HEIGHT', 'RARE', 'plot_stability', 'plot_centrality', 'plot_case_dropping']
 
 # %% ../../nbs/plots/intervals.ipynb #8fcdb7e6
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,7 @@ def plot_case_dropping(
     means = by_share.mean()
     lows = by_share.agg(lambda draws: -np.quantile(-draws, certainty, method="inverted_cdf"))
     entries = []
-    for measure, colour, marker in zip(correlations, PALETTE, "os^D", strict=False):
+    for measure, colour, marker in zip(correlations, cycle(PALETTE), cycle("os^DvPX")):
         (line,) = ax.plot(means.index, means[measure], color=colour, marker=marker, ms=4)
         ax.plot(means.index, lows[measure], color=colour, ls=":", lw=1.4)
         entries.append((f"{measure.replace('_', ' ')}: {coefficients[measure]:.2f}", line))

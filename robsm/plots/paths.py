@@ -15,7 +15,7 @@ from scipy.sparse import triu
 from .._base.checks import Array, Indices
 from ..estimator import Path
 from ..models.pairwise import PairwiseModel
-from .parts import Fit, add_legend, by_sign, edges_of, own_axes
+from .parts import NO_SIGN, Fit, add_legend, by_sign, edges_of, own_axes
 from ..style import BLACK, COLORS
 
 # %% ../../nbs/plots/paths.ipynb #98a8a86a
@@ -67,9 +67,10 @@ def plot_path(fit: Fit | Path, ax: Axes | None = None) -> Axes:
         ends = _strongest_others(path, np.empty((0, 2), np.int64))[:MOST_EDGES][::-1]
         others = ends[:0]
         scaled = False
-        weights = _weights_along(path, ends, scaled=False).sum(axis=1)
+        signs = np.sign(_weights_along(path, ends, scaled=False).sum(axis=1))
     else:
-        ends, weights, *_ = edges_of(fit)
+        edges = edges_of(fit)
+        ends, signs = edges.ends, edges.signs
         path = fit.path_
         others = _strongest_others(path, ends)[:MOST_OTHERS]
         scaled = not isinstance(getattr(fit, "model_", None), PairwiseModel)
@@ -77,7 +78,7 @@ def plot_path(fit: Fit | Path, ax: Axes | None = None) -> Axes:
     ax.set_xscale("log" if path.penalties[-1] > 0 else "linear")
     kinds = [
         (others, [PALE], 0.7),
-        (ends[-MOST_EDGES:], by_sign(weights[-MOST_EDGES:]), 1.2 if len(ends) < 50 else 0.7),
+        (ends[-MOST_EDGES:], by_sign(signs[-MOST_EDGES:]), 1.2 if len(ends) < 50 else 0.7),
     ]
     for pairs, colours, width in kinds:
         along = _weights_along(path, pairs, scaled=scaled)
@@ -86,6 +87,8 @@ def plot_path(fit: Fit | Path, ax: Axes | None = None) -> Axes:
     entries = [
         (f"edge, {sign}", Line2D([], [], color=COLORS[sign])) for sign in ("positive", "negative")
     ]
+    if (signs[-MOST_EDGES:] == 0).any():
+        entries.append((NO_SIGN, Line2D([], [], color=COLORS["unsigned"])))
     if not isinstance(fit, Path):
         chosen = ax.axvline(fit.penalty_ or path.penalties[-1], color=BLACK, ls="--", lw=1)
         entries += [("no edge", Line2D([], [], color=PALE, lw=0.7)), ("chosen penalty", chosen)]

@@ -70,7 +70,6 @@ class Scene(NamedTuple):
     names: dict[int, str]  # of the nodes to name, the strongest first
     only_hubs: bool  # whether the names are our choice of a few, so that one may be left out
     max_weight: float | None
-    nodes: Indices  # the column of each node, since some columns may be left out
     items: dict[int, str]  # what the names stand for, where they are codes
     omissions: list[str]  # what is not drawn, for the key
     rings: Sequence[Array | None] = ()  # for each panel, the columns' predictability (m,)
@@ -167,7 +166,6 @@ def read_scene(
         grouped=groups is not None,
         names={place[node]: names[node] for node in named},
         only_hubs=labels is None and m > FEW_NODES and len(named) <= N_HUBS,
-        nodes=nodes,
         items={place[node]: text for node, text in items.items()},
         omissions=omissions,
         rings=rings,
