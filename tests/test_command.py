@@ -91,6 +91,41 @@ def test_ambiguity_names_the_flag_that_settles_it(save, capsys, name):
     assert main(["fit", "table.csv", *flags]) == 0 and capsys.readouterr().out == expected
 
 
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--fdr 2", "--fdr must be a number in (0, 1)"),
+        ("--min-weight 2", "--min-weight must be"),
+        ("--factors 9", "--factors must be"),
+        ("--model none", "'gamma'], but it is 'none'"),
+        ("--n-edges 2 --penalty 1", "--n-edges, --penalty and --selector each"),
+        ("--lags 1 --factors 1", "--lags cannot be combined with --factors"),
+        ("--drop lags=1", "'lags=1' is not a column"),
+    ],
+)
+def test_a_refusal_names_flags_and_not_arguments(save, capsys, flags, message):
+    assert main(["fit", save(CLEAN), *flags.split()]) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("spelling", ["({})", "{}-"])
+def test_an_accountants_minus_is_named(save, spelling):
+    column = [spelling.format(x) if x % 3 else x for x in range(80)]
+    with pytest.raises(ValueError, match=r"Line 3 .*with a minus sign first"):
+        read_table(save(pd.DataFrame({"a": VALUES[:, 0], "b": column}).to_csv(index=False)))
+
+
+@pytest.mark.parametrize("space", [" ", "\xa0", "\u202f"])
+def test_spaces_that_group_digits(save, space):
+    text = "a;b\n1_493,5;1\n-12_000_000;2\n640;4\n".replace("_", space)
+    assert read_table(save(text), decimal=",").a.tolist() == [1493.5, -12e6, 640]
+
+
+def test_digits_of_another_script_are_not_taken_for_a_decimal_mark(save):
+    with pytest.raises(ValueError, match=r"Line 82 .*Write it as a plain number"):
+        read_table(save(CLEAN + "\uff17,1,1,1\n"))
+
+
 def test_numbers_in_the_header(save):
     with pytest.raises(ValueError, match=r"Line 1 .*--header-line 0"):
         read_table(save("\n".join(ROWS)))

@@ -141,7 +141,7 @@ def test_a_bad_design_is_named(options, design, message):
 
 
 def test_score_is_refused_for_compositions():
-    with pytest.raises(ValueError, match="score cannot be combined with compositional"):
+    with pytest.raises(ValueError, match="score cannot be combined with `compositional`"):
         RobustScoreMatching(compositional=True).fit(np.exp(X)).score(np.exp(X))
 
 

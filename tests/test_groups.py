@@ -145,14 +145,14 @@ def test_measurements_among_counts_are_named(samples, tmp_path, capsys):
 @pytest.mark.parametrize(
     ("compositional", "message"),
     [
-        (["b0", "b1", "b2", "b9"], "names 'b9'"),
+        (["b0", "b1", "b2", "b9"], "must list columns of X. 'b9' is not"),
         (["b0", "b1", "b2"], "at least 4 columns"),
         ([range(5), range(4, 9)], "more than once: 'b4'"),
         ([True] * 16 + [False] * 2, "must list columns"),
     ],
 )
 def test_bad_libraries_are_named(samples, compositional, message):
-    with pytest.raises(ValueError, match=r"compositional=True cannot be .*SquareRoot"):
+    with pytest.raises(ValueError, match=r"`compositional` cannot be .*SquareRoot"):
         RobustScoreMatching("sqrt", compositional=True).fit(samples)
     with pytest.raises(ValueError, match=message):
         RobustScoreMatching(compositional=compositional).fit(samples)
@@ -164,3 +164,9 @@ def test_the_summary_notes_curved_edges_which_are_not_compared(curve):
     X[:400, 1] += curve * X[:400, 0] ** 2
     summary = compare_groups(X, np.arange(800) // 400).summary()
     assert ("Curved edges are not compared" in summary) == bool(curve)
+
+
+def test_a_library_among_numbered_columns_is_named_by_label(samples):
+    taxa = samples.set_axis(range(2, 2 + samples.shape[1]), axis=1)
+    with pytest.raises(ValueError, match="0 is not a column's label"):
+        RobustScoreMatching(compositional=[0, 5, 6, 7]).fit(taxa)

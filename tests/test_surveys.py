@@ -234,6 +234,47 @@ def test_merged_cells_hidden_sheets_and_notes(name):
     assert "under no name" in notes(table[["a"]])
 
 
+def test_merged_cells_in_opendocument():
+    def row(*cells, repeats=1):
+        count = f'table:number-rows-repeated="{repeats}"'
+        return f"<table:table-row {count}>{''.join(cells)}</table:table-row>"
+
+    def cell(text, height=1):
+        kind = f'office:value-type="string" table:number-rows-spanned="{height}"'
+        return f"<table:table-cell {kind}><text:p>{text}</text:p></table:table-cell>"
+
+    blank = '<table:table-cell table:number-columns-repeated="2"/>'
+    covered = "<table:covered-table-cell/>"
+    sheets = {
+        "cover": row(blank, repeats=4) + row(blank, cell("Wave 2", 3)),
+        "data": row(blank, repeats=2)
+        + row(blank, cell("dose"), cell("site"))
+        + row(blank, cell(1), cell("York", 5))  # too far, as pandas writes it
+        + row(blank, cell(2), covered, repeats=2)
+        + row(blank, cell(3), cell("Hull", 2))
+        + row(blank, cell(3), covered)
+        + row(blank, cell(4)),
+    }
+    tables = (
+        f'<table:table table:name="{name}">{rows}</table:table>' for name, rows in sheets.items()
+    )
+    spaces = (
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile("t.ods", "w") as parts:
+        parts.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        parts.writestr("META-INF/manifest.xml", "<manifest/>")
+        parts.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f"{''.join(tables)}</office:spreadsheet></office:body></office:document-content>",
+        )
+    table = read_table("t.ods", covariates=["site"])
+    assert table.dose.tolist() == [1, 2, 2, 3, 3, 4]
+    assert table.site.fillna("").tolist() == ["York", "York", "York", "Hull", "Hull", ""]
+
+
 def test_numbers_under_no_name_need_a_choice_of_columns():
     book, sheet = workbook(NUMBERS)
     sheet["F1"], sheet["F3"], sheet["G3"] = "Notes", "mean of a", 0.25

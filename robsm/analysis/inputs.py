@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['Levels', 'MOST_NOMINAL_LEVELS', 'NOTES', 'DataWarning', 'Table', 'name_some', 'as_pandas', 'UnusableColumns',
-           'tidy_text', 'read_labelled', 'align_columns']
+           'tidy_text', 'read_labelled', 'column_places', 'align_columns']
 
 # %% ../../nbs/analysis/inputs.ipynb #dd7bea43
 import re
 import unicodedata
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -298,6 +300,27 @@ def read_labelled(
     return table
 
 # %% ../../nbs/analysis/inputs.ipynb #d0e9c167
+def column_places(names: Iterable[Any], columns: pd.Index) -> list[int]:
+    """Return the places of some `columns`, named by label or, if none is a number, by position."""
+
+    @cache
+    def numbered() -> bool:
+        return any(isinstance(label, Real) for label in columns)
+
+    def place(name: Any) -> int:
+        if isinstance(name, Hashable) and not isinstance(name, bool | np.bool_):
+            if name in columns:
+                return int(columns.get_loc(name))
+            if isinstance(name, Integral) and 0 <= int(name) < len(columns) and not numbered():
+                return int(name)
+        kind = "label" if numbered() else "label or position"
+        raise ValueError(
+            f"{name!r} is not a column's {kind}. The columns are {name_some(columns)}."
+        )
+
+    return list(map(place, names))
+
+
 def align_columns(table: Table, columns: pd.Index, owner: str = "RobustScoreMatching") -> Table:
     """Return `table` with the fitted `columns`, in their order."""
     m = len(table.columns)

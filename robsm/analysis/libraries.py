@@ -6,31 +6,24 @@
 __all__ = ['FEWEST_PARTS', 'read_libraries', 'odd_parts']
 
 # %% ../../nbs/analysis/libraries.ipynb #b8ec92cb
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._base.checks import Indices
-from .inputs import Table, name_some
+from .inputs import Table, column_places, name_some
 
 # %% ../../nbs/analysis/libraries.ipynb #4da91454
 FEWEST_PARTS = 4  # with fewer, the unknown total can explain any dependence
 
 
 def _positions(names: Iterable[Any], columns: pd.Index) -> Indices:
-    """Return the places of some columns, given by label or else by position."""
-    places = {label: j for j, label in [*enumerate(range(len(columns))), *enumerate(columns)]}
-    names = list(names)
-    unknown = [
-        name
-        for name in names
-        if isinstance(name, bool | np.bool_) or not isinstance(name, Hashable) or name not in places
-    ]
-    if unknown:
-        raise ValueError(f"compositional must list columns of X, but names {name_some(unknown)}.")
-    return np.array([places[name] for name in names], np.int64)
+    try:
+        return np.array(column_places(names, columns.to_flat_index()), np.int64)
+    except ValueError as error:
+        raise ValueError(f"compositional must list columns of X. {error}") from None
 
 
 def read_libraries(compositional: Any, table: Table) -> tuple[Indices, ...]:
@@ -60,13 +53,13 @@ def read_libraries(compositional: Any, table: Table) -> tuple[Indices, ...]:
         negative = library[np.fmin.reduce(table.values[:, library]) < 0]
         if len(negative):
             raise ValueError(
-                "compositional=True needs shares or counts, but these columns have negative "
+                "`compositional` needs shares or counts, but these columns have negative "
                 f"values: {name_some(columns[negative])}. Pass the amounts, and not their "
                 "logarithms, or list only the amounts in `compositional`."
             )
         if len(library) < FEWEST_PARTS:
             raise ValueError(
-                f"compositional=True needs at least {FEWEST_PARTS} columns for each total, but one "
+                f"`compositional` needs at least {FEWEST_PARTS} columns for each total, but one "
                 f"has {len(library)}."
             )
     repeated = np.bincount(np.concatenate([np.arange(len(columns)), *libraries])) > 2

@@ -81,7 +81,7 @@ def read_settings(options: dict[str, Any], table: Table) -> Settings:
     if selector not in SELECTORS:
         raise ValueError(f"selector must be one of {SELECTORS}, but it is {selector!r}.")
     if [n_edges is None, penalty is None, selector == "fdr"].count(False) > 1:
-        raise ValueError("n_edges, penalty and selector each choose the graph, so give only one.")
+        raise ValueError("`n_edges`, `penalty` and `selector` each choose the graph, so give one.")
     model, reading = resolve_model(options["model"])
     own = isinstance(model, PairwiseModel)
     if own and selector == "ebic":
@@ -118,7 +118,7 @@ def read_settings(options: dict[str, Any], table: Table) -> Settings:
                 f"{nominal} are no shares or counts. List only those in `compositional`."
             )
     if settings.compositional:
-        _needs_scores(settings, "compositional=True")
+        _needs_scores(settings, "`compositional`")
     if settings.lags:
         _needs_scores(settings, "lags")
         if settings.n_factors != 0 or settings.compositional:

@@ -130,8 +130,8 @@ class Prediction:
             raise ValueError("score cannot be combined with lags, since it takes each row alone.")
         if settings.compositional:
             raise ValueError(
-                "score cannot be combined with compositional=True, since a row's total is hidden. "
-                'Use selector="cv" instead.'
+                "score cannot be combined with `compositional`, whose model is of amounts that "
+                'no row reveals. To choose the graph on held-out rows, use selector="cv".'
             )
         if isinstance(settings.model, PairwiseModel):
             whole = X[~np.isnan(X).any(axis=1)]

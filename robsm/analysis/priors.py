@@ -6,30 +6,19 @@
 __all__ = ['prior_weights']
 
 # %% ../../nbs/analysis/priors.ipynb #d17cd567
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from numbers import Integral, Real
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._base.checks import Array
-from .inputs import name_some
+from .inputs import column_places, name_some
 
 # %% ../../nbs/analysis/priors.ipynb #0b799336
-def _position(name: Hashable, columns: pd.Index) -> int:
-    if name in columns:
-        return int(columns.get_loc(name))
-    numbered = any(isinstance(label, Real) for label in columns)
-    if not numbered and isinstance(name, Integral) and 0 <= int(name) < len(columns):
-        return int(name)
-    kind = "label" if numbered else "label or position"
-    raise ValueError(f"{name!r} is not a column's {kind}. The columns are {name_some(columns)}.")
-
-
 def _pair(pair: Any, columns: pd.Index) -> tuple[int, int]:
     ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
-    places = sorted({_position(end, columns) for end in ends})
+    places = sorted(set(column_places(ends, columns)))
     if len(ends) != 2 or len(places) != 2:
         raise ValueError(f"An edge must be a pair of two different columns, but one is {pair!r}.")
     return places[0], places[1]
@@ -51,8 +40,8 @@ def _pairs(edges: Iterable[Any] | None, columns: pd.Index, name: str) -> set[tup
 def _weight_matrix(weights: Any, columns: pd.Index) -> Array:
     matrix = np.ones((len(columns), len(columns)))
     if isinstance(weights, pd.DataFrame):
-        down = [_position(name, columns) for name in weights.index]
-        across = [_position(name, columns) for name in weights.columns]
+        down = column_places(weights.index, columns)
+        across = column_places(weights.columns, columns)
         matrix[np.ix_(down, across)] = weights
     elif isinstance(weights, Mapping):
         for pair, weight in weights.items():

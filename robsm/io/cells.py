@@ -73,6 +73,7 @@ def _place(cells: pd.Series) -> str:
     return f"{line} has {cells.iloc[0]!r} in column {cells.name!r}."
 
 
+_ACCOUNTANTS_MINUS = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 _AMOUNT = re.compile(r"-?[$€£¥] ?-?\d[\d.,]*|-?\d[\d.,]*( ?[$€£¥%]| [^\s\d]+)")
 
 
@@ -86,6 +87,9 @@ def _refuse_amounts(cells: pd.Series) -> None:
             f"{_place(amounts)} Write the column as plain numbers, with no unit. Or name it in "
             "--categorical if it holds levels, or in --drop."
         )
+
+
+_SPACED = re.compile(r"^[-+−]?[1-9]\d{0,2}(?:\s\d{3})+(?:[.,]\d+)?$")  # 1 234,5, with any space
 
 
 class CellReader:
@@ -111,6 +115,7 @@ class CellReader:
     def _plain(self, cells: pd.Series) -> pd.Series:
         """Return text with its numbers spelt as Python spells them."""
         plain = cells.str.replace(self.dialect.thousands, "") if self.dialect.thousands else cells
+        plain = plain.str.replace(_SPACED, lambda found: "".join(found[0].split()), regex=True)
         if self.dialect.decimal == ",":
             plain = plain.str.translate(str.maketrans(",.", ".,"))
         if (plain.str.endswith("%") | (plain == "0")).all():
@@ -192,8 +197,12 @@ class CellReader:
             return pd.concat([measured, limits]).rename(column.name).reindex(column.index)
 
         line = text.index[0]
+        many_numbers = cells.nunique() > MOST_NOMINAL_LEVELS  # fewer may be levels, as "1-" is
         digits = plain[line].lstrip("<≤>≥= ")
-        if NUMBER.fullmatch(digits) and pd.isna(pd.to_numeric(digits, errors="coerce")):
+        if many_numbers and text.str.fullmatch(_ACCOUNTANTS_MINUS).all():
+            raise ValueError(f"{_place(text)} If it is negative, write it with a minus sign first.")
+        marked = digits.isascii() and NUMBER.fullmatch(digits)
+        if marked and pd.isna(pd.to_numeric(digits, errors="coerce")):
             raise ValueError(
                 f"{_place(text)} Pass --decimal , if commas are decimal marks, or --thousands , if "
                 "they group digits (--thousands . for points)."

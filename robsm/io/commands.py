@@ -106,7 +106,7 @@ def _read_study(options: Namespace, by: str | None = None) -> _Study:
     n_columns = len(set(names) - set(design))
     if n_columns < 2 or len(table) < 3:
         raise ValueError(
-            f"A network needs at least 3 rows and 2 columns, but the flags leave {len(table)} and "
+            f"robsm needs at least 3 rows and 2 columns, but the flags leave {len(table)} and "
             f'{n_columns}. Name several columns, as in --columns A1 A2, A1:O5 or "A*".'
         )
     return _Study(
@@ -136,6 +136,11 @@ def _check_destinations(options: Namespace, *others: Path | None) -> None:
 def _figure(options: Namespace, result: Any, groups: Any) -> Callable[[Path], None]:
     style = {"groups": groups, "threshold": options.threshold, "legend": options.legend}
     return partial(write_figure, result, **style)
+
+
+def _after_notes(table: pd.DataFrame, summary: str) -> str:
+    """Put what the reader assumed of the `table` before a `summary`."""
+    return "\n".join([*(f"Read:      {note}" for note in table.attrs.get(NOTES, ())), summary])
 
 
 def _finish(options: Namespace, edges: pd.DataFrame, writers: Writers) -> None:
@@ -217,9 +222,8 @@ def run_screen(options: Namespace) -> str:
         filled = pd.concat([screener.transform(table, covariates=covariates), covariates], axis=1)
         writers[options.imputed] = partial(write_table, labelled(filled), digits=EXACT_DIGITS)
     _finish(options, lines, writers)
-    notes = (f"Read:      {note}" for note in table.attrs.get(NOTES, ()))
     counts = f"Flagged:   {len(report) - n_cells:,} of {len(table):,} rows, and {n_cells:,} cells"
-    return "\n".join([*notes, counts])
+    return _after_notes(table, counts)
 
 # %% ../../nbs/io/commands.ipynb #6572509b
 def _only(study: _Study, between: Sequence[str]) -> _Study:
@@ -258,5 +262,4 @@ def run_compare(options: Namespace) -> str:
     if options.pairs:
         writers[options.pairs] = partial(write_table, result.pairs())
     _finish(options, result.edges, writers)
-    notes = (f"Read:      {note}" for note in study.table.attrs.get(NOTES, ()))
-    return "\n".join([*notes, result.summary()])
+    return _after_notes(study.table, result.summary())

@@ -6,8 +6,11 @@
 __all__ = ['WORKBOOKS', 'SMALLEST_TABLE', 'sheet_as_text']
 
 # %% ../../nbs/io/workbooks.ipynb #91eeb944
+from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import iterparse
 from zipfile import ZipFile
 
 import numpy as np
@@ -53,12 +56,38 @@ def _open(path: Path) -> pd.ExcelFile:
     return pd.ExcelFile(path, engine=engine, engine_kwargs=options)
 
 
-def _merged_cells(book: pd.ExcelFile, sheet: str, suffix: str) -> list[tuple[int, int, int]]:
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"  # OpenDocument's XML namespace
+
+
+def _merged_in_ods(path: Path, sheet: str) -> Iterator[tuple[int, int, int]]:
+    with ZipFile(path) as parts:
+        content = parts.read("content.xml")
+    if b"number-rows-spanned" not in content:
+        return
+    name, top = None, 0
+    for event, element in iterparse(BytesIO(content), ["start", "end"]):
+        if event == "start" and element.tag == f"{_TABLE}table":
+            name, top = element.get(f"{_TABLE}name"), 0
+        elif event == "end" and element.tag == f"{_TABLE}table-row":
+            left = 0
+            for cell in element if name == sheet else ():
+                height = int(cell.get(f"{_TABLE}number-rows-spanned", 1))
+                if height > 1:
+                    yield top, top + height - 1, left
+                left += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+            top += int(element.get(f"{_TABLE}number-rows-repeated", 1))
+            element.clear()
+
+
+def _merged_cells(book: pd.ExcelFile, sheet: str, path: Path) -> list[tuple[int, int, int]]:
     """Return the first row, last row and first column of each merged range, counted from 0."""
+    suffix = path.suffix.lower()
+    if suffix == ".ods":
+        return list(_merged_in_ods(path, sheet))
     if suffix == ".xls":
         ranges = book.book.get_sheet_by_name(sheet, load_merged_cells=True).merged_cell_ranges
         return [(top, bottom, left) for (top, left), (bottom, _) in ranges or []]
-    if suffix == ".ods" or book.book.read_only:
+    if book.book.read_only:
         return []
     ranges = book.book[sheet].merged_cells.ranges
     return [(cells.min_row - 1, cells.max_row - 1, cells.min_col - 1) for cells in ranges]
@@ -75,10 +104,11 @@ def sheet_as_text(path: Path, sheet: str | None, decimal: str) -> bytes:
     with _open(path) as book:
         sheet = _choose_sheet(book, sheet)
         values = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
-        merged = _merged_cells(book, sheet, path.suffix.lower())
+        merged = _merged_cells(book, sheet, path)
     grid = values.map(spell).to_numpy(object, copy=True)
     in_use = np.flatnonzero((grid != "").any(axis=1))  # a header merged downwards stays one line
-    for top, bottom, column in merged:
+    for top, bottom, column in sorted(merged, reverse=True):  # pandas writes ranges that overlap
         if top < len(grid) and column < grid.shape[1]:
-            grid[in_use[(in_use > top) & (in_use <= bottom)], column] = grid[top, column]
+            covered = in_use[(in_use > top) & (in_use <= bottom)]
+            grid[covered[grid[covered, column] == ""], column] = grid[top, column]
     return pd.DataFrame(grid).to_csv(sep="\t", header=False, index=False).encode()
