@@ -162,8 +162,11 @@ website:
           - io/value_labels.ipynb
           - io/number_checks.ipynb
           - io/flags.ipynb
+          - io/messages.ipynb
+          - io/study.ipynb
           - io/commands.ipynb
           - io/outputs.ipynb
+          - io/destinations.ipynb
           - datasets/sachs.ipynb
           - medians/weiszfeld.ipynb
           - medians/tukey.ipynb

@@ -6,14 +6,12 @@
 __all__ = ['NO_GROUP', 'EXACT_DIGITS', 'node_groups', 'run_fit', 'run_screen', 'run_compare']
 
 # %% ../../nbs/io/commands.ipynb #339f8ce0
-import inspect
 import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -22,21 +20,19 @@ from ..analysis.fit import RobustScoreMatching
 from ..analysis.inputs import NOTES, name_some
 from ..analysis.screener import Screener
 from ..analysis.stability import edge_stability
-from ..datasets.sachs import load_sachs
+from .destinations import Writers, check_destinations, write_all
 from .formats import load_cells
 from robsm.io.outputs import (
-    Writers,
-    check_destinations,
     flagged_rows,
     labelled,
     screening_report,
     to_csv,
-    write_all,
     write_figure,
     write_graph,
     write_table,
 )
-from .tables import clean_name, find_columns, read_table
+from .study import Study, flags_for, only_groups, read_study
+from .tables import clean_name, find_columns
 from .text import Dialect
 
 # %% ../../nbs/io/commands.ipynb #d58c3abe
@@ -60,66 +56,8 @@ def node_groups(source: str | None, names: Sequence[str]) -> dict[str, str] | No
     return {name: groups.get(name, NO_GROUP) for name in names}
 
 # %% ../../nbs/io/commands.ipynb #119075cb
-class _Study(NamedTuple):
-    table: pd.DataFrame
-    covariates: pd.DataFrame | None
-    clusters: pd.Series | None
-    groups: pd.Series | None
-    time: pd.DataFrame | None
-
-
-def _given(options: Namespace, function: Callable[..., object]) -> dict[str, Any]:
-    """Return the flags that were given and that `function` takes."""
-    taken = inspect.signature(function).parameters
-    flags = vars(options).items()
-    return {name: value for name, value in flags if name in taken and value is not None}
-
-
-def _one_column(table: pd.DataFrame, wanted: str | None, flag: str) -> pd.Series | None:
-    if wanted is None:
-        return None
-    found = find_columns([wanted], list(table), flag)
-    if len(found) > 1:
-        raise ValueError(f"{flag} takes one column, but {wanted!r} names {name_some(found)}.")
-    return table[found[0]]
-
-
-def _read_study(options: Namespace, by: str | None = None) -> _Study:
-    categorical = options.categorical or []
-    reading = _given(options, read_table)
-    reading["categorical"] = [*categorical, *filter(None, [options.clusters, by])]
-    reading["categorical"] += (options.time or [])[:-1]
-    if options.table is None:
-        with TemporaryDirectory() as folder:  # as a file, so that every flag applies
-            example = Path(folder, "sachs.csv")
-            load_sachs().data.to_csv(example, index=False)
-            table = read_table(example, **reading)
-    else:
-        table = read_table(options.table, **reading)
-
-    names = list(table)
-    adjusted = find_columns([*(options.covariates or []), *categorical], names, "--covariates")
-    timing = [
-        found for name in options.time or [] for found in find_columns([name], names, "--time")
-    ]
-    design = adjusted + timing + find_columns(reading["categorical"], names, "The name")
-    n_columns = len(set(names) - set(design))
-    if n_columns < 2 or len(table) < 3:
-        raise ValueError(
-            f"robsm needs at least 3 rows and 2 columns, but the flags leave {len(table)} and "
-            f'{n_columns}. Name several columns, as in --columns A1 A2, A1:O5 or "A*".'
-        )
-    return _Study(
-        table.drop(columns=design),
-        table[adjusted] if adjusted else None,
-        _one_column(table, options.clusters, "--clusters"),
-        _one_column(table, by, "--by"),
-        table[timing] if timing else None,
-    )
-
-
-def _estimator(options: Namespace, study: _Study) -> RobustScoreMatching:
-    estimator = RobustScoreMatching(**_given(options, RobustScoreMatching))
+def _estimator(options: Namespace, study: Study) -> RobustScoreMatching:
+    estimator = RobustScoreMatching(**flags_for(options, RobustScoreMatching))
     if options.compositional:
         names = list(study.table)
         libraries = (find_columns(part, names, "--compositional") for part in options.compositional)
@@ -176,7 +114,7 @@ def run_fit(options: Namespace) -> str:
         raise ValueError(
             "--lags cannot be combined with GraphML, which holds one network. Use .csv."
         )
-    study = _read_study(options)
+    study = read_study(options)
     colours = node_groups(options.colour_by, list(study.table))
     fit = _estimator(options, study)
     fit.fit(study.table, covariates=study.covariates, clusters=study.clusters, time=study.time)
@@ -212,7 +150,7 @@ EXACT_DIGITS = 15  # what a double holds of any decimal number, so that good cel
 def run_screen(options: Namespace) -> str:
     """Screen a table, write the report and the imputed table, and return the summary."""
     _check_destinations(options, options.imputed)
-    table, covariates, *_ = _read_study(options)
+    table, covariates, *_ = read_study(options)
     screener = Screener().fit(table, covariates=covariates)
     report = screening_report(screener, table, covariates)
     n_cells = report.column.count()
@@ -226,25 +164,14 @@ def run_screen(options: Namespace) -> str:
     return _after_notes(table, counts)
 
 # %% ../../nbs/io/commands.ipynb #6572509b
-def _only(study: _Study, between: Sequence[str]) -> _Study:
-    """Keep the rows of some groups."""
-    groups: Any = study.groups
-    present = groups.dropna().astype(str).unique()
-    for group in between:
-        if group not in present:
-            raise ValueError(f"--between {group!r} is not a group. They are {name_some(present)}.")
-    kept = groups.astype(str).isin(between).to_numpy()
-    return _Study(*(None if part is None else part[kept] for part in study))
-
-
 def run_compare(options: Namespace) -> str:
     """Compare the groups' networks, write what the flags ask for, and return the summary."""
     _check_destinations(options, options.pairs)
     if options.time:
         raise ValueError("robsm compare cannot be combined with --time. Pair rows with --clusters.")
-    study = _read_study(options, options.by)
+    study = read_study(options, options.by)
     if options.between:
-        study = _only(study, options.between)
+        study = only_groups(study, options.between)
     colours = node_groups(options.colour_by, list(study.table))
     estimator = _estimator(options, study)
     result = compare_groups(
