@@ -97,7 +97,9 @@ website:
         contents:
           - analysis/model_route.ipynb
           - inference/problem.ipynb
+          - inference/sandwich.ipynb
           - inference/equations.ipynb
+          - inference/scan.ipynb
           - inference/neighbourhoods.ipynb
           - inference/gaps.ipynb
           - inference/edges.ipynb

@@ -16,13 +16,13 @@ from numpy.typing import ArrayLike
 from ._base.checks import Array, as_matrix, as_table, check_finite, check_number
 from robsm.inference.equations import (
     FEWEST_FREE,
-    Sandwich,
     identified,
     inverse,
     kish_size,
     leverage_factors,
 )
 from .inference.parameters import estimate_table
+from .inference.sandwich import Sandwich
 from .inference.taper import WIDE, cell_taper, robust_scores
 from .loss.block_weights import Blocks, check_overflow
 from .loss.build import check_semidefinite

@@ -23,7 +23,7 @@ from robsm import (
     contaminate,
 )
 from robsm.experiments import Experiment, run_experiment
-from robsm.inference.equations import NodeFit
+from robsm.inference.equations import Equation
 from robsm.inference.taper import Taper
 
 pytestmark = pytest.mark.filterwarnings("ignore::robsm.DataWarning", "error::RuntimeWarning")
@@ -86,10 +86,10 @@ def test_untapered_node_terms_are_those_of_the_loss(model):
     X = np.random.default_rng(0).gamma(2, size=(30, 4))
     gamma, g = (part.total(np.ones(30)) for part in model.terms(X))
     taper = Taper.flat(np.ones(30), np.ones((4, 30), bool))
-    fit = NodeFit(model.nodes(X)(1), taper, 1, np.array([0, 2, 3]))
+    fit = Equation.of(model.nodes(X)(1), taper, 1, np.array([0, 2, 3]))
     order = [1, *range(4, g.shape[1]), 0, 2, 3]
     assert np.allclose(fit.gamma, gamma[1 % len(gamma)][np.ix_(order, order)])
-    assert np.allclose(fit.g.sum(axis=1), g[1, order])
+    assert np.allclose(fit.g, g[1, order])
 
 
 def test_the_tapers_slope_is_its_derivative():

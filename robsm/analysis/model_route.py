@@ -21,11 +21,11 @@ from ..graph.refit import Estimate
 from ..graph.scores import ScoredTable, Scoring, read_scores
 from ..inference.all_pairs import Scan, examine_all, proposed_neighbours, with_found_edges
 from ..inference.edges import examine
-from ..inference.equations import Sandwich
 from ..inference.gaps import hot_deck
 from ..inference.neighbourhoods import hold, omissions_matter
 from ..inference.parameters import estimate_on_graph, standard_errors
 from ..inference.problem import ModelProblem, RowWeights
+from ..inference.sandwich import Sandwich
 from ..inference.table import TaperedTable, damped
 from ..inference.taper import Taper
 from ..models.pairwise import PairwiseModel
@@ -96,7 +96,7 @@ def _standard_table(
     rows: Array, scored: ScoredTable, model: PowerInteraction, settings: Settings
 ) -> tuple[Units, RowWeights, TaperedTable]:
     """A built-in model's filled `rows` (k, m), standardised and weighted."""
-    known = scored.known[:, scored.kept]
+    known = scored.known.compress(scored.kept, axis=1)
     U = model.transform(model.move_inside(rows, ~known.T))
     if settings.reweight:
         units = Units.of_rows(model, U, np.full(len(U), 1 / len(U)))
@@ -120,6 +120,7 @@ def _own_table(
     """The kept rows of `X` (n, m) under a model of one's own, with a hot deck where W is zero."""
     kept = scored.kept
     observed = ~np.isnan(X.T)
+    known = np.ascontiguousarray(observed[:, kept])
     rows = hot_deck(X, scored.known)[kept]
     weights = None
     if settings.n_blocks is not None or not settings.reweight:
@@ -128,8 +129,8 @@ def _own_table(
         whole = Taper.narrow(model.cell_scale(X), observed)
         taper = Taper(*(np.ascontiguousarray(part[..., kept]) for part in whole))
     else:
-        taper = Taper.flat(weights.gamma, observed[:, kept])
-    table = TaperedTable(model, rows, observed[:, kept], taper, _sandwich(scored))
+        taper = Taper.flat(weights.gamma, known)
+    table = TaperedTable(model, rows, known, taper, _sandwich(scored))
     return weights or RowWeights.shared(taper.rows), table
 
 
@@ -191,13 +192,14 @@ class ModelRoute:
     def test(self, lasso: csr_array, wanted: Indices) -> PairTests:
         """Test all pairs, starting from the lasso's Θ (m, m), and the `wanted` (E, 2) closely."""
         scan = Scan.of(self.table, proposed_neighbours(lasso, len(self.table.X)))
-        if self.tapered and self.table.standard and self.table.gapped.any():
+        if self.tapered and self.table.standard and self.table.n_rounds:
             self.table = self.table.redrawn(scan.conditioning)
             scan = Scan.of(self.table, scan.conditioning)
         tests = examine_all(self.table, scan, wanted, lasso)
         if omissions_matter(tests.m, len(self.table.X), self.prepared.scored.n):
             scan = Scan.of(self.table, with_found_edges(scan.conditioning, tests), hold)
             tests = examine_all(self.table, scan, wanted, lasso)
+        self.table = self.table.uncached()
         self.conditioning = scan.conditioning
         self._divisors = scan.diagonal
         return tests
@@ -210,12 +212,14 @@ class ModelRoute:
 
     def estimate(self, edges: Indices, weights: Array) -> Estimate:
         """Return Θ and η on the `edges` (E, 2), which keep their tested `weights` (E,)."""
-        return estimate_on_graph(self.table, edges, self._values(edges, weights))
+        return estimate_on_graph(self.table.uncached(), edges, self._values(edges, weights))
 
     def standard_errors(self, edges: Indices, weights: Array) -> Array:
         """Return those of that estimate in the table's units: its edges, its diagonal, and η."""
         values = self._values(edges, weights)
-        return standard_errors(self.table, self.conditioning, edges, values, self.prepared.units)
+        return standard_errors(
+            self.table.uncached(), self.conditioning, edges, values, self.prepared.units
+        )
 
     def influences(
         self, pairs: Indices, conditioning: list[Indices] | None = None

@@ -6,18 +6,19 @@
 __all__ = ['COST_PER_TERM', 'MOST_TERMS', 'Examined', 'divisor', 'examine']
 
 # %% ../../nbs/inference/edges.ipynb #783b9c9a
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.checks import Array, Indices, chunks
+from .._base.jit import jit
 from .._base.parallel import in_threads
 from ..graph.corrections import empirical_z
-from .equations import End, NodeFit, Sandwich
+from .equations import Ends, NodeFit
+from .sandwich import Sandwich
 from .table import TaperedTable
 from ..loss.quadratic import TINY
-from ..models.node_terms import NodeTerms
 
 # %% ../../nbs/inference/edges.ipynb #fda831d9
 class Examined(NamedTuple):
@@ -46,70 +47,96 @@ def divisor(fit: NodeFit, sandwich: Sandwich) -> tuple[float, Array]:
     return diagonal, influence / diagonal
 
 
-def _average(ends: End, suspicion: Array, sandwich: Sandwich) -> End:
-    """Average the two `ends`, which lie along the first axis, and are overwritten."""
-    errors = np.array([sandwich.error(rows) for rows in ends.null_rows]) * ends.correction
+def _shares(errors: Array, suspicion: Array) -> Array:
+    """Each end's share (2, E) of its pair, from their standard `errors` (2, E)."""
     usable = errors > 0
     usable &= ~(usable[::-1] & (suspicion > suspicion[::-1]))
     precision = np.divide(1, errors**2, out=np.zeros(errors.shape), where=usable)
-    shares = precision / np.where(usable.any(axis=0), precision.sum(axis=0), np.nan)
-    for part in ends:
-        part[~usable] = 0
-    return End(*(np.einsum("se...,se->e...", part, shares) for part in ends))
+    return precision / np.where(usable.any(axis=0), precision.sum(axis=0), np.nan)
+
+
+@jit
+def _average(ends: Array, shares: Array) -> Array:
+    """Average the halves of `ends` (2E, n) into the first. One with no share may hold NaN."""
+    count = shares.shape[1]
+    for e in range(count):
+        first, second = shares[0, e], shares[1, e]
+        one, other = ends[e], ends[count + e]
+        for i in range(len(one)):
+            one[i] = (first * one[i] if first != 0 else 0.0) + (
+                second * other[i] if second != 0 else 0.0
+            )
+    return ends[:count]
 
 
 def _size_of_mean(rows: Array) -> float:
     """The |z| for a zero mean of `rows` (n,): the lesser of two tests'."""
-    unit = rows / (np.linalg.norm(rows) + TINY)
+    unit = rows * (1 / (np.sqrt(rows @ rows) + TINY))
     return min(empirical_z(unit), abs(unit.sum()))
 
 
-COST_PER_TERM = 200  # multiplications that take as long as one row of one pair
+@jit
+def _of_ratio(
+    influence: Array, theta: Array, unit: Array, relative: Array, nodes: Indices, out: Array
+) -> Array:
+    """The delta method, where each pair's two `nodes` (2, E) are rows of `relative`."""
+    for e in range(len(theta)):
+        one, other = relative[nodes[0, e]], relative[nodes[1, e]]
+        half, scale = theta[e] / 2, unit[e]
+        for i in range(len(one)):
+            out[e, i] = scale * (influence[e, i] - half * (one[i] + other[i]))
+    return out
 
 
-def _examine(
-    table: TaperedTable,
-    nodes: Callable[[int], NodeTerms],
-    conditioning: list[Indices],
-    pairs: Indices,
-) -> Examined:
+COST_PER_TERM = 100  # multiplications that take as long as one row of one pair
+
+
+def _examine(table: TaperedTable, conditioning: list[Indices], pairs: Indices) -> Examined:
     sandwich = table.sandwich
-    shape = (2, len(pairs), len(table.X))
-    ends = End(np.empty(shape), np.empty(shape), np.empty(shape[:2]))
-    diagonals = np.ones(shape[:2])
-    relative = np.zeros(shape)
-    suspicion = table.dependence[pairs.T, pairs.T[::-1]]
+    count, n = len(pairs), len(table.X)
+    sources, targets = pairs.T.ravel(), pairs.T[::-1].ravel()
+    nodes, sides = np.unique(sources, return_inverse=True)
+    ends = Ends.empty(2 * count, n)
+    diagonals = np.empty(len(nodes))
+    relative = np.empty((len(nodes), n))
+    suspicion = table.dependence[sources, targets]
+    terms = table.nodes
 
-    def fill(j: int) -> None:
-        side, place = own = np.nonzero(np.equal(pairs.T, j))
-        targets = pairs[place, 1 - side]
-        fit = NodeFit(nodes(j), table.taper, j, conditioning[j])
-        for whole, part in zip(ends, fit.examine(targets, table.known[targets]), strict=True):
-            whole[own] = part
+    def fill(node: int) -> None:
+        j = int(nodes[node])
+        own = np.flatnonzero(sides == node)
+        fit = NodeFit(terms(j), table.taper, j, conditioning[j])
+        for place, k in zip(own.tolist(), targets[own].tolist(), strict=True):
+            fit.examine(k, table.known[k], ends, place)
         if table.standard:
-            diagonals[own], relative[own] = divisor(fit, sandwich)
+            diagonals[node], relative[node] = divisor(fit, sandwich)
         else:
             held = table.dependence[j, conditioning[j]].max(initial=0)
             suspicion[own] = suspicion[own].clip(held)
 
-    list(in_threads(fill, np.unique(pairs).tolist(), COST_PER_TERM * shape[1] * shape[2]))
-    null_rows, influence, correction = _average(ends, suspicion, sandwich)
+    list(in_threads(fill, range(len(nodes)), COST_PER_TERM * count * n))
+    errors = sandwich.error(ends.null_rows) * ends.correction
+    shares = _shares(errors.reshape(2, count), suspicion.reshape(2, count))
+    null_rows = _average(ends.null_rows, shares)
+    influence = _average(ends.influence, shares)
+    correction = _average(ends.correction[:, None].copy(), shares)[:, 0]
     theta = null_rows.sum(axis=1)
-    tested = ~np.isnan(theta)
     z = np.sign(theta) / (correction * sandwich.factor)
-    z[tested] *= [_size_of_mean(rows) for rows in sandwich.totals(null_rows[tested])]
+    totals = sandwich.totals(null_rows)
+    tested = np.flatnonzero(~np.isnan(theta))
+    z[tested] *= [_size_of_mean(totals[place]) for place in tested]
     if not table.standard:
         return Examined(z, theta, influence, influence)
-    unit = -1 / np.sqrt(diagonals.prod(axis=0))
-    of_ratio = unit[:, None] * (influence - theta[:, None] * relative.mean(axis=0))
+    sides = sides.reshape(2, count)
+    unit = -1 / np.sqrt(diagonals[sides].prod(axis=0))
+    of_ratio = _of_ratio(influence, theta, unit, relative, sides, out=ends.influence[count:])
     return Examined(-z, unit * theta, of_ratio, influence)
 
 
-MOST_TERMS = 2**21  # rows times pairs at once: about ten arrays of this size are alive
+MOST_TERMS = 2**21  # rows times pairs at once: about five arrays of this size are alive
 
 
 def examine(table: TaperedTable, conditioning: list[Indices], pairs: Indices) -> Iterator[Examined]:
     """Examine the `pairs` (E, 2), given each node's `conditioning` set, and yield them in parts."""
-    nodes = table.model.nodes(table.X)
     for part in chunks(len(pairs), len(table.X), MOST_TERMS):
-        yield _examine(table, nodes, conditioning, pairs[part])
+        yield _examine(table, conditioning, pairs[part])

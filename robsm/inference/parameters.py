@@ -7,7 +7,7 @@ __all__ = ['estimate_on_graph', 'standard_errors', 'estimate_table']
 
 # %% ../../nbs/inference/parameters.ipynb #40660488
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,32 +17,30 @@ from .._base.checks import Array, Indices
 from ..graph.pair_tests import Z_95
 from ..graph.refit import Estimate, proper
 from .edges import examine
-from .equations import NodeFit, identified, inverse, leverage_factors
+from .equations import Equation, NodeFit, identified, inverse
 from .table import TaperedTable
 from ..models.power import PowerInteraction
 from ..models.units import Units
 
 # %% ../../nbs/inference/parameters.ipynb #6f7ccdf4
-class _Node(NamedTuple):
-    """A node's equation on the graph, the places of its edges, and all its parameters."""
+def _incident(edges: Indices, m: int) -> Iterator[tuple[Indices, Indices]]:
+    """Yield each node's neighbours on the `edges` (E, 2), and the places of those edges."""
+    order = np.argsort(edges.ravel(), kind="stable")
+    for ends in np.split(order, edges.ravel()[order].searchsorted(np.arange(1, m))):
+        yield edges.ravel()[ends ^ 1].astype(np.int64), ends // 2
 
-    fit: NodeFit
-    places: Indices
-    theta: Array
 
-
-def _nodes(table: TaperedTable, edges: Indices, values: Array) -> Iterator[_Node]:
-    terms = table.model.nodes(table.X)
-    for j in range(table.X.shape[1]):
-        side, places = np.nonzero(np.equal(edges.T, j))
-        fit = NodeFit(terms(j), table.taper, j, edges[places, 1 - side])
-        theta = np.concatenate([np.zeros(fit.own.stop), values[places]])
-        solvable = identified(fit.gamma[fit.own, fit.own])
-        free = fit.own if solvable else slice(1, fit.own.stop)
-        if not solvable and table.standard:
-            theta[0] = 1  # as for a column of variance 1
-        theta[free] -= inverse(fit.gamma[free, free]) @ fit.psi(theta)[free].sum(axis=1)
-        yield _Node(fit, places, theta)
+def _parameters(equation: Equation, values: Array, standard: bool) -> Array:
+    """All the parameters (s,) of a node whose edges are held at these `values`."""
+    gamma = equation.gamma
+    n_own = len(gamma) - len(values)
+    theta = np.concatenate([np.zeros(n_own), values])
+    solvable = identified(gamma[:n_own, :n_own].copy())
+    free = slice(0 if solvable else 1, n_own)
+    if not solvable and standard:
+        theta[0] = 1  # as for a column of variance 1
+    theta[free] -= inverse(gamma[free, free].copy()) @ (gamma[free] @ theta + equation.g[free])
+    return theta
 
 
 def estimate_on_graph(table: TaperedTable, edges: Indices, values: Array) -> Estimate:
@@ -52,11 +50,13 @@ def estimate_on_graph(table: TaperedTable, edges: Indices, values: Array) -> Est
     """
     m = table.X.shape[1]
     diagonal, eta, eta_slope = np.zeros((3, m))
-    for j, (fit, _, theta) in enumerate(_nodes(table, edges, values)):
+    for j, (neighbours, places) in enumerate(_incident(edges, m)):
+        equation = Equation.of(table.nodes(j), table.taper, j, neighbours)
+        theta = _parameters(equation, values[places], table.standard)
         diagonal[j] = theta[0]
-        if fit.own.stop > 1 and fit.gamma[1, 1] > 0:
+        if len(theta) > len(places) + 1 and equation.gamma[1, 1] > 0:
             eta[j] = theta[1]
-            eta_slope[j] = -fit.gamma[1, 0] / fit.gamma[1, 1]
+            eta_slope[j] = -equation.gamma[1, 0] / equation.gamma[1, 1]
     upper = csr_array((values, tuple(edges.T)), (m, m))
     interactions = csr_array(upper + upper.T + diags_array(diagonal))
     model = table.model
@@ -97,12 +97,15 @@ def standard_errors(
         [np.empty((0, n)), *(part.theta_influence for part in examine(table, conditioning, edges))]
     )
     of_own = np.zeros((2, m, n))
-    for j, (fit, places, theta) in enumerate(_nodes(table, edges, values)):
-        pulls = fit.psi(theta)[fit.own] * leverage_factors(fit.leverage)
-        pulls += fit.gamma[fit.own, fit.edges] @ of_edges[places]
-        of_own[fit.own, j] = -inverse(fit.gamma[fit.own, fit.own]) @ pulls
+    for j, (neighbours, places) in enumerate(_incident(edges, m)):
+        fit = NodeFit(table.nodes(j), table.taper, j, neighbours)
+        own = slice(fit.edges.start)
+        gamma = fit.equation.gamma[own]
+        psi = fit.equation.psi(_parameters(fit.equation, values[places], table.standard))
+        pulls = psi[own] * fit.factors + gamma[:, fit.edges] @ of_edges[places]
+        of_own[own, j] = -inverse(gamma[:, own].copy()) @ pulls
     influence = _to_table(units, edges) @ np.vstack([of_edges, *of_own])
-    return table.sandwich.error(influence)[: len(edges) + fit.own.stop * m]
+    return table.sandwich.error(influence)[: len(edges) + own.stop * m]
 
 
 def estimate_table(estimate: Array, error: Array) -> pd.DataFrame:

@@ -122,7 +122,15 @@ class PairwiseModel(CustomModel):
             pairs, bend = (self._pair_derivatives(X, j, order) for order in (1, 2))
             pairs[:, w == 0] = bend[:, w == 0] = 0
             bend *= w
-            return NodeTerms(w, drift[:, j], w, first[:, j], w * second[:, j], pairs, bend)
+            return NodeTerms(
+                w,
+                drift[:, j].copy(),
+                w,
+                first[:, j].copy(),
+                np.multiply(w, second[:, j], order="C"),
+                pairs,
+                bend,
+            )
 
         return terms
 

@@ -157,7 +157,7 @@ class PowerForm:
 
     def nodes(self, X: Array) -> Callable[[int], NodeTerms]:
         """Return the map from a node to its terms in the rows of `X`, of shape (n, m)."""
-        return power_nodes(*self.factors(X))
+        return power_nodes(self.factors, X)
 
     def cell_scale(self, X: Array) -> Array:
         """Return u for each cell of `X` (n, m), but NaN for an exact zero on the boundary."""
