@@ -89,7 +89,7 @@ STEPS = {
     ),
     "chance neighbours": Step(
         "graph.edge_tests.chance_gains",
-        lambda scored, sets: [np.zeros(len(given)) for given in sets],
+        lambda fits: np.zeros(fits.given.shape),
         [normal(50, t.pairs, 400, 10, 0.8)],
         "fdr",
         0,

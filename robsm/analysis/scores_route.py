@@ -24,6 +24,7 @@ from ..graph.dependent_rows import discounted, sort_keys
 from ..graph.edge_tests import examine_pairs, settled_sets
 from ..graph.factors import given_factors
 from ..graph.lags import given_lags
+from ..graph.pair_regressions import NodeRegressions
 from ..graph.pair_tests import PairTests
 from ..graph.problem import ScoreProblem
 from ..graph.refit import Estimate, refit
@@ -205,7 +206,7 @@ class ScoresRoute:
             values = (values * ~margins.normal[places, None]).astype(dtype)
         return curved_terms(scored.scores[:, rows][places].astype(dtype), values, known, detailed)
 
-    def _asked_for(self) -> Indices:
+    def _asked_for(self, fits: NodeRegressions) -> Indices:
         """Return the columns whose curved terms a residual asks for."""
         scored = self.terms.scored
         filter = self._adjust.filter
@@ -219,7 +220,7 @@ class ScoresRoute:
             white = filter(terms.reshape(-1, terms.shape[2])).reshape(terms.shape)
             return (white * scored.known[columns, None])[..., scored.sample_rows]
 
-        return curved_columns(scored, self.conditioning, terms_of, self.prepared.margins.n_levels)
+        return curved_columns(fits, terms_of, self.prepared.margins.n_levels)
 
     def _add_curved_terms(self, columns: Indices) -> None:
         base = self._scoring.scored
@@ -243,20 +244,17 @@ class ScoresRoute:
     def test(self, lasso: csr_array, wanted: Indices) -> PairTests:
         """Test all pairs, starting from the lasso's Θ (m, m), and the `wanted` (E, 2) closely."""
         self.conditioning = conditioning_sets(self.terms, lasso)
-        curved = self._asked_for()
+        fits = NodeRegressions(self.terms.scored, self.conditioning)
+        curved = self._asked_for(fits)
         bent = None
         if len(curved):
             self._add_curved_terms(curved)
             self.conditioning = conditioning_sets(self.terms, lasso)
-            owners = self.terms.owners
-            bent = np.array(
-                [
-                    np.isin(owners[[j, *given]], curved).any()
-                    for j, given in enumerate(self.conditioning)
-                ]
-            )
+            fits = NodeRegressions(self.terms.scored, self.conditioning)
+            is_curved = np.isin(self.terms.owners, curved)
+            bent = is_curved[: len(fits.sizes)] | is_curved[fits.given].any(axis=1)
         del self._scoring, self._values  # as large as the table, and of no further use
-        self.conditioning = settled_sets(self.terms, self.conditioning)
+        self.conditioning = settled_sets(self.terms, self.conditioning, fits)
         tests = examine_pairs(self.terms.scored, self.conditioning, bent, wanted)
         if len(curved) or self.terms.nominal.any():
             examine_blocks(self.terms, self.conditioning, tests)

@@ -6,15 +6,14 @@
 __all__ = ['CURVED_LEVEL', 'LEAST_CURVE', 'Canonical', 'canonical', 'wilks', 'examine_blocks']
 
 # %% ../../nbs/graph/block_tests.ipynb #c45ac14a
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, ndtri
 
 from .._base.checks import Array, Indices
-from .corrections import corrections, examine_rows, summed_clusters
-from .pair_regressions import inverse_on
+from .corrections import corrections, examine_pair, summed_clusters
+from .pair_regressions import NodeRegressions, inverse_on
 from .pair_tests import CURVED, NOMINAL, STRONGEST, Z_95, PairTests, places_of
 from .selection import chance_gains
 from .terms import Terms
@@ -54,14 +53,10 @@ def canonical(S: Array, own: Indices, given: Indices, blocks: Indices) -> Canoni
 def _tail_factor(terms: Terms, sides: list[tuple[Array, Indices]], n: float) -> float:
     """Return the square of what the corrections leave of z, for two sums of terms."""
     scored = terms.scored
-    variates = np.array(
-        [sum(map(np.multiply, weights, scored.scores[used])) for weights, used in sides]
-    )
-    known = scored.known[[used[0] for _, used in sides]]
-    pair = replace(scored, correlation=np.eye(2), scores=variates, known=known)
+    variates = np.array([weights @ scored.scores[used] for weights, used in sides])
+    known = scored.known[[used[0] for _, used in sides]].all(axis=0)
     clusters = summed_clusters(scored.clusters)
-    nothing = np.empty(0, np.int64)
-    examined = examine_rows(pair, clusters, 0, nothing, np.empty((0, 0)), np.array([1]))
+    examined = examine_pair(variates, known, clusters)
     z = np.sqrt(-n * np.log1p(-examined[:, 1].clip(1e-300, STRONGEST)))
     corrected, _ = corrections(z, examined, np.array([n]), clusters)
     return float(np.fmin(corrected[0] / z[0], 1) ** 2)
@@ -100,15 +95,15 @@ LEAST_CURVE = 0.1  # a weaker partial correlation may only make up for a neighbo
 class _Nodes(NamedTuple):
     terms: Terms
     conditioning: list[Indices]
-    gains: list[Array]
+    gains: Array
 
     def test(self, j: int, blocks: Indices, also: list[int] | None = None) -> Array:
         """Test node `j` against `blocks` (G, s), given the rest of its set and the terms `also`."""
         owners = self.terms.owners
-        rest = ~np.isin(owners[self.conditioning[j]], owners[blocks])
+        rest = (owners[self.conditioning[j], None] != owners[blocks[:, 0]]).all(axis=1)
         own = self.terms.of_column(j) if self.terms.nominal[j] else np.array([j])
         given = np.array([*self.conditioning[j][rest], *(also or [])], np.int64)
-        return wilks(self.terms, own, given, blocks, self.gains[j][rest].sum())
+        return wilks(self.terms, own, given, blocks, self.gains[j, : len(rest)] @ rest)
 
 
 def _nominal_pairs(nodes: _Nodes, tests: PairTests) -> None:
@@ -149,7 +144,7 @@ def _curved_pairs(nodes: _Nodes, tests: PairTests) -> None:
 
 def examine_blocks(terms: Terms, conditioning: list[Indices], tests: PairTests) -> None:
     """Replace the tests of the nominal and the curved pairs, in place."""
-    nodes = _Nodes(terms, conditioning, chance_gains(terms.scored, conditioning))
+    nodes = _Nodes(terms, conditioning, chance_gains(NodeRegressions(terms.scored, conditioning)))
     if terms.nominal.any():
         _nominal_pairs(nodes, tests)
     _curved_pairs(nodes, tests)

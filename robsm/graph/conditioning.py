@@ -6,12 +6,16 @@
 __all__ = ['KEEP_Z', 'ROWS_PER_NEIGHBOUR', 'MOST_PROPOSED', 'LIKELY', 'SMALL_SET', 'conditioning_sets', 'completed']
 
 # %% ../../nbs/graph/conditioning.ipynb #00920b99
+from math import log
+from operator import itemgetter
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._base.checks import Array, Indices
 from .._base.jit import jit_lean
-from .pair_regressions import inverse_on
+from .pair_regressions import batches, inverse_on, padded
+from .scores import ScoredTable
 from .terms import Terms
 from ..screening.cholesky import Search, forward_selection, selection_cutoff
 
@@ -54,6 +58,27 @@ ROWS_PER_NEIGHBOUR = 3  # so that a test keeps most of its degrees of freedom
 MOST_PROPOSED = 60  # dropping costs their cube, and the search can add more
 
 
+def _clear_proposals(scored: ScoredTable, lasso: csr_array, limits: Indices) -> list[Indices]:
+    """Return each node's strongest neighbours in the lasso's Θ (m, m), less the unclear ones."""
+    m = lasso.shape[0]
+    counts = np.diff(lasso.indptr)
+    nodes = np.arange(m).repeat(counts)
+    others = lasso.indices != nodes
+    order = np.lexsort((-abs(lasso.data), ~others, nodes))
+    sizes = np.minimum(np.bincount(nodes[others], minlength=m), limits[:m].clip(max=MOST_PROPOSED))
+    strongest = np.arange(len(nodes)) - lasso.indptr[nodes] < sizes[nodes]
+    proposed, _ = padded(sizes, lasso.indices[order[strongest]], sizes.max() + 1)
+    clear = list(proposed)
+    for batch, d in batches(sizes, MOST_PROPOSED):
+        with_node = np.arange(d + 1) <= sizes[batch, None]  # it is the first of the padding
+        inverses = inverse_on(scored.correlation, proposed[batch, : d + 1], with_node)
+        for j, inverse in zip(batch.tolist(), inverses, strict=True):
+            places = np.arange(sizes[j])
+            size = _drop_weakest(inverse, scored.node_rows[j], places)
+            clear[j] = proposed[j][places[:size]]
+    return clear
+
+
 def conditioning_sets(terms: Terms, lasso: csr_array) -> list[Indices]:
     """Return for each node the terms that its tests hold fixed, given the lasso's Θ (m, m)."""
     scored = terms.scored
@@ -67,25 +92,20 @@ def conditioning_sets(terms: Terms, lasso: csr_array) -> list[Indices]:
     def grow(j: int, start: Indices) -> tuple[float, Indices]:
         room.chosen[: len(start)] = start
         n = scored.node_rows[j]
+        allowed = terms.owners != terms.owners[j]
         size, variance = forward_selection(
-            S, variances, terms.owners != terms.owners[j], j, len(start), limits[j], n, cutoff, room
+            S, variances, allowed, j, len(start), limits[j], n, cutoff, *room
         )
-        return n * np.log(variance) + cutoff**2 * size, room.chosen[:size].copy()
+        return n * log(variance) + cutoff**2 * size, room.chosen[:size].copy()
 
-    def search(j: int) -> Indices:
-        entries = slice(lasso.indptr[j], lasso.indptr[j + 1])
-        proposed = lasso.indices[entries][np.argsort(-abs(lasso.data[entries]))]
-        proposed = proposed[proposed != j][: min(limits[j], MOST_PROPOSED)]
-        places = np.arange(len(proposed))
-        size = _drop_weakest(inverse_on(S, np.append(proposed, j)), scored.node_rows[j], places)
-        searches = grow(j, proposed[places[:size]]), grow(j, proposed[:0])
-        return min(searches, key=lambda found: found[0])[1]
-
-    sets = [search(j) for j in range(len(terms.nominal))]
+    sets = [
+        min(grow(j, start), grow(j, start[:0]), key=itemgetter(0))[1]
+        for j, start in enumerate(_clear_proposals(scored, lasso, limits))
+    ]
     for j in np.flatnonzero(terms.nominal).tolist():
         others = (grow(term, sets[j][:0])[1] for term in terms.of_column(j)[1:].tolist())
         sets[j] = np.unique(np.concatenate([sets[j], *others]))
-    return list(map(terms.with_whole_categories, sets))
+    return terms.with_whole_categories(sets)
 
 # %% ../../nbs/graph/conditioning.ipynb #bfb29cda
 LIKELY = 0.2  # a probability at which leaving a neighbour out does more harm than holding it
@@ -95,9 +115,10 @@ SMALL_SET = 4  # terms, up to which a set is completed
 def completed(terms: Terms, conditioning: list[Indices], probability: Array) -> list[Indices]:
     """Add likely neighbours to the small `conditioning` sets, by their `probability` (m, m)."""
     sizes = np.minimum(terms.scored.node_rows / ROWS_PER_NEIGHBOUR, SMALL_SET).astype(int)
-    sets = []
-    for given, chances, size in zip(conditioning, probability, sizes, strict=False):
-        ranked = np.argsort(-chances)[:SMALL_SET].tolist()
-        more = [k for k in ranked if chances[k] > LIKELY and k not in given]
-        sets.append(np.array([*given, *more[: max(size - len(given), 0)]], np.int64))
-    return list(map(terms.with_whole_categories, sets))
+    ranked = np.argsort(-probability)[:, :SMALL_SET].tolist()
+    sets = list(conditioning)
+    for j, given in enumerate(map(np.ndarray.tolist, conditioning)):
+        if len(given) < sizes[j]:
+            more = [k for k in ranked[j] if probability[j, k] > LIKELY and k not in given]
+            sets[j] = np.array([*given, *more][: sizes[j]], np.int64)
+    return terms.with_whole_categories(sets)

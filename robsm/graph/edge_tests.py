@@ -14,15 +14,15 @@ import numpy as np
 from scipy.special import expit
 
 from .._base.checks import Array, Indices, Mask
-from .._base.parallel import in_threads
-from .conditioning import completed
+from .conditioning import SMALL_SET, completed
 from .corrections import corrections, examine_rows, pooled_kurtosis, summed_clusters
 from .decision import benjamini_hochberg
-from .pair_regressions import batches, regress
+from .pair_regressions import NodeRegressions, on_every_term
 from robsm.graph.pair_tests import (
     STRONGEST,
     Z_95,
     PairTests,
+    pair_strips,
     pairs_at,
     places_of,
     symmetric,
@@ -45,57 +45,59 @@ class Ends(NamedTuple):
     z: Array
     slope: Array
     variance: Array  # of the slope
-    inverses: dict[int, Array]  # of the correlation of each node's conditioning set
     fisher: Array  # (m,): Fisher's standard error at each node
 
     def combined(self) -> PairTests:
         """Return each pair's test, from those at its two ends."""
-        z = upper_triangle(self.z + self.z.T) / 2
-        sizes = np.sqrt(abs(upper_triangle(self.slope * self.slope.T))).clip(max=STRONGEST)
-        product = np.sqrt(upper_triangle(self.variance * self.variance.T))
-        left = (1 - sizes**2).clip(1 - STRONGEST)
-        widened = np.minimum(product / left**2, upper_triangle(np.outer(self.fisher, self.fisher)))
-        error = np.sqrt(np.maximum(product / left, widened))
-        return PairTests(z, np.copysign(sizes, z), error, np.zeros(len(z), np.int8))
+        m = len(self.z)
+        z, weight, error = np.empty((3, m * (m - 1) // 2), self.z.dtype)
+        for rows, later, places in pair_strips(m):
+            rest = slice(rows.start, m)
+            z[places] = (self.z[rows, rest] + self.z[rest, rows].T)[later] / 2
+            squares = abs(self.slope[rows, rest] * self.slope[rest, rows].T)[later]
+            sizes = np.minimum(np.sqrt(squares), STRONGEST)
+            weight[places] = np.copysign(sizes, z[places])
+            product = np.sqrt((self.variance[rows, rest] * self.variance[rest, rows].T)[later])
+            left = np.maximum(1 - sizes**2, 1 - STRONGEST)
+            fisher = (self.fisher[rows, None] * self.fisher[rest])[later]
+            widened = np.minimum(product / left**2, fisher)
+            error[places] = np.sqrt(np.maximum(product / left, widened))
+        return PairTests(z, weight, error, np.zeros(len(z), np.int8))
 
 
-def examine_ends(scored: ScoredTable, conditioning: list[Indices], gains: list[Array]) -> Ends:
-    """Test each of m nodes against the first m terms, given its `conditioning` set.
-
-    `gains` are those of `chance_gains`.
-    """
-    m = len(conditioning)
+def examine_ends(fits: NodeRegressions, gains: Array) -> Ends:
+    """Test each of m nodes against the first m terms, with the `gains` of `chance_gains`."""
+    scored = fits.scored
+    m = len(fits.sizes)
     z, slope, variance = np.empty((3, m, m), np.float32 if m > WIDE else np.float64)
-    inverses: dict[int, Array] = {}
-    for nodes, given in batches(conditioning, scored.m):
-        fit = regress(scored.correlation, nodes, given)
-        freedom = scored.effective_n[nodes] - np.float64(given.shape[1] + LOST_ROWS)
+    lost_rows = fits.sizes + LOST_ROWS
+    for fit in on_every_term(fits):
+        nodes = fit.nodes
+        freedom = scored.effective_n[nodes] - lost_rows[nodes, None]
         freedom[fit.inside] += 1
         freedom[freedom <= 0] = np.nan
-        gained = np.array([gains[j] for j in nodes])
+        gained = gains[nodes, : fit.inside[1].shape[1]]
         scaled = fit.variance * np.exp(gained.sum(axis=1, keepdims=True))
         scaled[fit.inside] /= np.exp(gained)  # a neighbour does not inflate its own test
-        sizes = np.sqrt(freedom * np.log1p(fit.slope**2 / scaled))
+        sizes = np.sqrt(freedom * np.log1p(fit.slope**2 / scaled, dtype=z.dtype))
         z[nodes] = np.copysign(sizes, fit.slope)[:, :m]
         slope[nodes] = fit.slope[:, :m]
         variance[nodes] = (scaled / freedom)[:, :m]
-        inverses.update(zip(nodes.tolist(), fit.inverse, strict=True))
-    free_rows = scored.node_rows[:m] - [len(given) + LOST_ROWS for given in conditioning]
-    return Ends(z, slope, variance, inverses, (free_rows.clip(1) ** -0.5).astype(z.dtype))
+    free_rows = np.maximum(scored.node_rows[:m] - lost_rows, 1)
+    return Ends(z, slope, variance, (free_rows**-0.5).astype(z.dtype))
 
 
 MOST_COMPLETED = 200  # columns: in a wider table few neighbours are likely and not yet in the set
 
 
-def settled_sets(terms: Terms, conditioning: list[Indices]) -> list[Indices]:
+def settled_sets(terms: Terms, conditioning: list[Indices], fits: NodeRegressions) -> list[Indices]:
     """Return the `conditioning` sets, completed by the likely neighbours of a first test."""
     m = len(conditioning)
-    if m > MOST_COMPLETED:
+    if m > MOST_COMPLETED or fits.sizes.min() >= SMALL_SET:
         return conditioning
-    gains = chance_gains(terms.scored, conditioning)
-    tests = examine_ends(terms.scored, conditioning, gains).combined()
+    tests = examine_ends(fits, chance_gains(fits)).combined()
     # A category's first variate was fitted to its partners, so its statistics are too large.
-    tests.z[(terms.nominal | terms.nominal[:, None])[np.triu_indices(m, 1)]] = np.nan
+    tests.z[upper_triangle(terms.nominal | terms.nominal[:, None])] = np.nan
     return completed(
         terms, conditioning, symmetric(np.nan_to_num(expit(posterior_log_odds(tests))), m)
     )
@@ -114,23 +116,13 @@ def _candidates(tests: PairTests) -> Indices:
     return places[: np.count_nonzero(rates <= LIBERAL_RATE) + MORE_PER_COLUMN * tests.m]
 
 
-def _corrected_ends(
-    scored: ScoredTable, conditioning: list[Indices], ends: Ends, pairs: Indices
-) -> tuple[Array, Array]:
+def _corrected_ends(fits: NodeRegressions, ends: Ends, pairs: Indices) -> tuple[Array, Array]:
     """Return the corrected z and the variance's factor (2, E) at both ends of `pairs` (E, 2)."""
+    scored = fits.scored
     nodes = pairs.T.ravel()
     targets = pairs.T[::-1].ravel()
-    order = np.argsort(nodes, kind="stable")
-    tested, firsts = np.unique(nodes[order], return_index=True)
-    ends_of = dict(zip(tested.tolist(), np.split(order, firsts[1:]), strict=False))
     clusters = summed_clusters(scored.clusters)
-    examined = np.empty((len(nodes), 5))
-
-    def examine(j: int) -> None:
-        node = j, conditioning[j], ends.inverses[j]
-        examined[ends_of[j]] = examine_rows(scored, clusters, *node, targets[ends_of[j]])
-
-    list(in_threads(examine, ends_of, 50 * len(nodes) * len(scored.kept)))
+    examined = examine_rows(fits, clusters, nodes, targets)
     z = ends.z[nodes, targets].astype(np.float64)
     corrected, factors = corrections(z, examined, scored.effective_n[nodes, targets], clusters)
     return corrected.reshape(2, -1), factors.reshape(2, -1)
@@ -150,14 +142,15 @@ def examine_pairs(
     A straight line may not suit the `bent` nodes (m,), so their pairs must be clear at both ends.
     The rows of the `wanted` pairs (E, 2) are examined however weak they are.
     """
-    ends = examine_ends(scored, conditioning, chance_gains(scored, conditioning))
+    fits = NodeRegressions(scored, conditioning)
+    ends = examine_ends(fits, chance_gains(fits))
     tests = ends.combined()
-    spread = max(pooled_kurtosis(scored, conditioning, tests.weight), 1) ** 0.5
+    spread = max(pooled_kurtosis(fits, tests.weight), 1) ** 0.5
     places = _candidates(tests)
-    if wanted is not None:
+    if wanted is not None and len(wanted):
         places = np.union1d(places, places_of(wanted, tests.m))
     pairs = pairs_at(places, tests.m)
-    ends_z, factors = _corrected_ends(scored, conditioning, ends, pairs)
+    ends_z, factors = _corrected_ends(fits, ends, pairs)
     most = abs(tests.z[places]) / spread
     if bent is not None:
         weaker = (ends_z * np.sign(tests.z[places])).min(axis=0).clip(0)

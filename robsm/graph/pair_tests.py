@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['KINDS', 'MONOTONE', 'CURVED', 'NOMINAL', 'Z_95', 'STRONGEST', 'first_places', 'places_of', 'pairs_at',
-           'upper_triangle', 'symmetric', 'two_sided', 'PairTests']
+           'upper_triangle', 'pair_strips', 'symmetric', 'two_sided', 'PairTests']
 
 # %% ../../nbs/graph/pair_tests.ipynb #788c29d9
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isqrt
 
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
-from .._base.checks import Array, Indices, Mask
+from .._base.checks import Array, Indices, Mask, chunks
 
 # %% ../../nbs/graph/pair_tests.ipynb #ac4790b8
 def first_places(m: int) -> Indices:
@@ -39,6 +40,18 @@ def pairs_at(places: Indices, m: int) -> Indices:
 def upper_triangle(matrix: Array) -> Array:
     """Return the entries (P,) of a `matrix` (m, m) for all pairs, in their order."""
     return matrix[~np.tri(len(matrix), dtype=bool)]
+
+
+def pair_strips(m: int) -> Iterator[tuple[slice, Mask, slice]]:
+    """Cut the pairs of `m` columns into strips that fit in the cache.
+
+    Yield the rows of a matrix (m, m), which cells of `matrix[rows, rows.start:]` lie above the
+    diagonal, and the places of those pairs.
+    """
+    firsts = first_places(m + 1) - np.arange(m + 1)  # those of m columns, and one past the end
+    for rows in chunks(m, m, budget=2**17):
+        later = np.arange(rows.start, m) > np.arange(rows.start, rows.stop)[:, None]
+        yield rows, later, slice(firsts[rows.start], firsts[rows.stop])
 
 
 def symmetric(values: Array, m: int) -> Array:

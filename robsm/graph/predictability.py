@@ -9,16 +9,14 @@ __all__ = ['explained_shares']
 import numpy as np
 
 from .._base.checks import Array, Indices
-from .pair_regressions import inverse_on
+from .pair_regressions import NodeRegressions
 from .scores import ScoredTable
 from .selection import chance_gains
 
 # %% ../../nbs/graph/predictability.ipynb #ecc9008a
 def explained_shares(scored: ScoredTable, conditioning: list[Indices]) -> Array:
     """Return the corrected R² (m,) of each node on its `conditioning` set."""
-    left = np.empty(len(conditioning))
-    for j, gains in enumerate(chance_gains(scored, conditioning)):
-        variance = 1 / inverse_on(scored.correlation, np.append(j, conditioning[j]))[0, 0]
-        freedom = max(scored.node_rows[j] - len(gains) - 1, 1)
-        left[j] = variance * np.exp(gains.sum()) * (1 + len(gains) / freedom)
+    fits = NodeRegressions(scored, conditioning)
+    freedom = (scored.node_rows[: len(conditioning)] - fits.sizes - 1).clip(1)
+    left = fits.variances * np.exp(chance_gains(fits).sum(axis=1)) * (1 + fits.sizes / freedom)
     return (1 - left).clip(0)

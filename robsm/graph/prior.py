@@ -4,19 +4,22 @@
 
 # %% auto #0
 __all__ = ['LARGEST_Z', 'MEANS', 'LEAST_PROBABILITY', 'N_FOLDS', 'RIDGE', 'IMAGINARY_PAIRS', 'IMAGINARY_SIGNS', 'MOST_PRIOR',
-           'MOST_SIGN', 'N_STEPS', 'GRID_STEP', 'GRID', 'GRID_RATIOS', 'PLAIN_EDGE', 'POOLED_STEPS', 'STRATA',
-           'MOST_SAMPLED', 'MOST_FEATURE', 'LEAST_SPREAD_X', 'LEAST_SPREAD_D', 'likelihood_ratios', 'graph_features',
-           'Pairs', 'Prior', 'prior_odds', 'fit_prior', 'pooled_prior', 'posterior_log_odds']
+           'MOST_SIGN', 'N_STEPS', 'NO_FEATURES', 'GRID_STEP', 'GRID', 'GRID_RATIOS', 'WITH_NULL', 'PLAIN_EDGE',
+           'POOLED_STEPS', 'STRATA', 'MOST_SAMPLED', 'MOST_SORTED', 'MOST_FEATURE', 'LEAST_SPREAD_X', 'LEAST_SPREAD_D',
+           'BLOCK', 'likelihood_ratios', 'graph_features', 'Prior', 'prior_odds', 'fit_prior', 'pooled_prior',
+           'posterior_log_odds']
 
 # %% ../../nbs/graph/prior.ipynb #b062f76d
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from .._base.checks import Array, Indices, Mask, chunks
-from .pair_tests import MONOTONE, PairTests, first_places, pairs_at
+from .._base.checks import Array, Indices, chunks
+from .pair_tests import MONOTONE, PairTests, pair_strips, pairs_at
+from ..screening.cholesky import SPARSE
 
 # %% ../../nbs/graph/prior.ipynb #1292c252
 LARGEST_Z = 12.0  # a larger statistic is no more certain, and is taken for this one
@@ -32,30 +35,34 @@ def likelihood_ratios(z: Array) -> Array:
 LEAST_PROBABILITY = 0.05  # less likely pairs are left out of the paths, which keeps G sparse
 
 
-def graph_features(tests: PairTests, probability: Array) -> tuple[Array, Array]:
-    """Return the features x and d (P,) of all pairs, given their `probability` (P,)."""
+def graph_features(tests: PairTests, likely: Indices, probability: Array) -> tuple[Array, Array]:
+    """Return the features x and d (P,) of all pairs, from the `likely` (E,) and their chances."""
     m = tests.m
-    likely = np.flatnonzero(probability > LEAST_PROBABILITY)
-    ends = pairs_at(likely, m).T
+    j, k = pairs_at(likely, m).T
     # Weights that are no correlations have units, so their z statistics stand in for them.
     weights = tests.weight[likely] if tests.fisher else np.tanh(tests.z[likely] / LARGEST_Z)
-    entries = np.tile(weights * probability[likely], 2)
-    G = csr_array((entries, (ends.ravel(), ends[::-1].ravel())), shape=(m, m))
-    returns = np.bincount(ends.ravel(), entries**2, m)
-    degree = np.bincount(ends.ravel(), np.tile(probability[likely], 2), m)
+    entries = (weights * probability).astype(tests.z.dtype)
+    cells = np.concatenate([j, k]), np.concatenate([k, j])
+    twice = np.concatenate([entries, entries])
+    sparse = len(twice) < SPARSE * m * m
+    if sparse:
+        G = csr_array((twice, cells), shape=(m, m))
+    else:
+        G = np.zeros((m, m), twice.dtype)
+        G[cells] = twice
+    returns = np.bincount(cells[0], twice**2, m)
+    degree = (np.bincount(j, probability, m) + np.bincount(k, probability, m)).astype(twice.dtype)
 
-    paths, degrees = np.empty((2, len(probability)), probability.dtype)
-    firsts = np.append(first_places(m), len(probability))
-    for rows in chunks(m, 8 * m):
-        one = G[rows].toarray()
-        two = (G @ one.T).T
-        three = (G @ two.T).T - one * (returns[rows, None] + returns - one**2)  # not over (j, k)
-        later = np.arange(m) > np.arange(m)[rows, None]
-        places = slice(firsts[rows.start], firsts[rows.stop])
-        paths[places] = (two + three)[later].round(12)  # a root would magnify rounding errors
-        degrees[places] = np.maximum(degree[rows, None], degree)[later]
-    degrees[likely] -= probability[likely]
-    return np.sign(paths) * np.sqrt(abs(paths)), np.log1p(degrees)
+    paths, degrees = np.empty((2, len(tests.z)), twice.dtype)
+    for rows, later, places in pair_strips(m):
+        two = G[rows] @ G
+        walks = two + two @ G
+        paths[places] = (walks.toarray() if sparse else walks)[:, rows.start :][later]
+        degrees[places] = np.maximum(degree[rows, None], degree[rows.start :])[later]
+    paths[likely] -= entries * (returns[j] + returns[k] - entries**2)  # no path may use (j, k)
+    degrees[likely] -= probability
+    paths.round(12, out=paths)  # a root would magnify rounding errors
+    return np.copysign(np.sqrt(abs(paths)), paths, out=paths), np.log1p(degrees, out=degrees)
 
 # %% ../../nbs/graph/prior.ipynb #f93e7f86
 N_FOLDS = 5
@@ -65,76 +72,74 @@ IMAGINARY_SIGNS = np.array([1.0, 1.0])  # positive and negative edges
 MOST_PRIOR = 0.9  # so that a pair's own test must speak for it too
 MOST_SIGN = 0.97  # so that a clear edge of the unusual sign is still found
 N_STEPS = 8  # of EM from the pooled fit, by when the slopes have settled
-
-
-class Pairs(NamedTuple):
-    """What the prior sees of P pairs. The features begin with a column of ones."""
-
-    ratios: Array  # (2, 12, P), from `likelihood_ratios`
-    signed: Mask  # (P,)
-    edge_features: Array  # (P, a)
-    sign_features: Array  # (P, b)
+NO_FEATURES = np.array([[[1.0], [0], [0]]] * 2)  # the design of a pair with typical features
 
 
 class Prior(NamedTuple):
     """The two-group model's parameters, in a row for each of F fits."""
 
     mixture: Array  # (F, 12)
-    edge_slopes: Array  # (F, a)
-    sign_slopes: Array  # (F, b)
+    slopes: Array  # (2, F, 3): of the logistic regressions of π and of s, the intercept first
 
-    def chances(self, pairs: Pairs) -> tuple[Array, Array]:
-        """Return each pair's π and s, of shape (F, P), before their bounds."""
-        positive = np.where(pairs.signed, expit(self.sign_slopes @ pairs.sign_features.T), 0.5)
-        return expit(self.edge_slopes @ pairs.edge_features.T), positive
+    def chances(self, design: Array) -> Array:
+        """Return π and s (2, F, P) before their bounds, for the pairs of a `design` (2, 3, P)."""
+        return 1 / (1 + np.exp(-self.slopes.astype(design.dtype) @ design))
 
 
-def prior_odds(edge: Array, positive: Array) -> Array:
-    """Return the bounded prior odds (2, ...) of a positive and a negative edge, against none."""
-    edge = np.minimum(edge, MOST_PRIOR)
-    positive = positive.clip(1 - MOST_SIGN, MOST_SIGN)
-    return edge / (1 - edge) * np.array([positive, 1 - positive])
+def prior_odds(chances: Array) -> Array:
+    """Return the bounded prior odds (2, ...) of a positive and a negative edge, from π and s."""
+    edge = np.minimum(chances[0], MOST_PRIOR)
+    edge /= 1 - edge
+    positive = edge * np.minimum(np.maximum(chances[1], 1 - MOST_SIGN), MOST_SIGN)
+    return np.array([positive, edge - positive])
 
 
-def _newton_step(
-    slopes: Array, features: Array, fitted: Array, successes: Array, trials: Array, imaginary: Array
-) -> Array:
-    """Improve F penalised logistic regressions, given their counts (F, P)."""
-    typical = expit(slopes[:, 0])
-    gradient = (successes - trials * fitted) @ features - RIDGE * slopes
-    gradient[:, 0] += RIDGE * slopes[:, 0] + imaginary[0] - imaginary.sum() * typical
-    hessian = (trials * fitted * (1 - fitted))[:, None] * features.T @ features
-    hessian += RIDGE * np.eye(features.shape[1])
-    hessian[:, 0, 0] += imaginary.sum() * typical * (1 - typical) - RIDGE
-    step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
-    return slopes + step / abs(step).max(axis=1, keepdims=True).clip(1)  # long steps overshoot
+def fit_prior(ratios: Array, design: Array, counts: Array, prior: Prior) -> Prior:
+    """Improve a `prior` by EM.
 
-
-def fit_prior(pairs: Pairs, counts: Array, prior: Prior) -> Prior:
-    """Improve a `prior` by EM. In each of its F fits, the pairs count `counts` (F, P) times."""
+    Parameters
+    ----------
+    ratios : ndarray of shape (2, 12, P)
+        From `likelihood_ratios`.
+    design : ndarray of shape (2, 3, P)
+        That of π, and that of s. The second is zero for a pair with no sign.
+    counts : ndarray of shape (F, P)
+        How many times each pair counts, in each of F fits.
+    prior : Prior
+    """
+    # The imaginary pairs are one more observation, in which every feature is zero.
+    design = np.concatenate([design, NO_FEATURES], axis=2)
+    successes, trials = np.empty((2, 2, len(counts), design.shape[2]))
+    imaginary = np.array([IMAGINARY_PAIRS, IMAGINARY_SIGNS])
+    successes[..., -1] = imaginary[:, :1]
+    trials[..., -1] = imaginary.sum(axis=1, keepdims=True)
+    trials[0, :, :-1] = counts
+    squares = (design[:, :, None] * design[:, None]).reshape(2, 9, -1)
+    ridge = np.diag([0, RIDGE, RIDGE])
     for _ in range(N_STEPS):
-        edge, positive = prior.chances(pairs)
-        before = prior_odds(edge, positive)
-        after = before * (prior.mixture @ pairs.ratios)
-        scale = counts / (1 + after.sum(axis=0))
-        edges = after * scale
-        n_edges = edges.sum(axis=0)
-        members = prior.mixture * ((before * scale) @ pairs.ratios.mT).sum(axis=0)
+        fitted = prior.chances(design)
+        before = prior_odds(fitted[..., :-1])
+        after = before * (prior.mixture @ ratios)
+        odds = after[0] + after[1]
+        scale = counts / (1 + odds)
+        members = prior.mixture * ((before * scale) @ ratios.mT).sum(axis=0)
         members += IMAGINARY_PAIRS[0] / len(MEANS)
-        signs = edges[0] * pairs.signed, n_edges * pairs.signed
-        prior = Prior(
-            members / members.sum(axis=1, keepdims=True),
-            _newton_step(
-                prior.edge_slopes, pairs.edge_features, edge, n_edges, counts, IMAGINARY_PAIRS
-            ),
-            _newton_step(prior.sign_slopes, pairs.sign_features, positive, *signs, IMAGINARY_SIGNS),
-        )
+        successes[0, :, :-1] = trials[1, :, :-1] = odds * scale
+        successes[1, :, :-1] = after[0] * scale
+
+        expected = trials * fitted
+        gradient = (successes - expected) @ design.mT - prior.slopes @ ridge
+        hessian = ((expected - expected * fitted) @ squares.mT).reshape(2, -1, 3, 3) + ridge
+        step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+        step /= abs(step).max(axis=2, keepdims=True, initial=1)  # long steps overshoot
+        prior = Prior(members / members.sum(axis=1, keepdims=True), prior.slopes + step)
     return prior
 
 # %% ../../nbs/graph/prior.ipynb #ca876b87
 GRID_STEP = 0.05  # of z: the logarithm of a likelihood ratio is all but straight over it
 GRID = np.arange(-LARGEST_Z, LARGEST_Z + 1.5 * GRID_STEP, GRID_STEP)
 GRID_RATIOS = likelihood_ratios(GRID)
+WITH_NULL = np.vstack([np.ones(len(GRID)), *GRID_RATIOS])
 PLAIN_EDGE = 3.0  # the |z| beyond which EM starts by taking a pair for an edge
 POOLED_STEPS = 60  # EM is slow to part overlapping components
 
@@ -143,30 +148,35 @@ def pooled_prior(z: Array) -> Prior:
     """Fit one π, one s and the mixture's weights to all the statistics `z` (P,), by EM."""
     bins = np.rint((z[~np.isnan(z)].clip(-LARGEST_Z, LARGEST_Z) + LARGEST_Z) / GRID_STEP)
     counts = np.bincount(bins.astype(np.intp), minlength=len(GRID))
-    ratios = np.vstack([np.ones(len(GRID)), *GRID_RATIOS])[:, counts > 0]
-    counts = counts[counts > 0]
+    ratios = WITH_NULL.compress(counts > 0, axis=1)
+    counts = counts[counts > 0].astype(float)
     evenly = np.full(2 * len(MEANS), 1 / (2 * len(MEANS)))
     imaginary = np.append(IMAGINARY_PAIRS[1], IMAGINARY_PAIRS[0] * evenly)
     members = np.append(counts.sum() + 1, (np.count_nonzero(abs(z) > PLAIN_EDGE) + 1) * evenly)
     for _ in range(POOLED_STEPS):
-        members = members * (ratios @ (counts / (members @ ratios))) + imaginary
+        members *= ratios.dot(counts / members.dot(ratios))
+        members += imaginary
     edges = members[1:].reshape(2, -1)
     positive, negative = edges.sum(axis=1) + IMAGINARY_SIGNS
-    odds = [[edges.sum() / members[0]]], [[positive / negative]]
-    return Prior(edges.sum(axis=0, keepdims=True) / edges.sum(), *np.log(odds))
+    slopes = np.zeros((2, 1, 3))
+    slopes[:, 0, 0] = np.log([edges.sum() / members[0], positive / negative])
+    return Prior(edges.sum(axis=0, keepdims=True) / edges.sum(), slopes)
 
 
-def _log_odds(z: Array, before: Array, mixture: Array) -> Array:
-    """Return the posterior log odds of `z` (P,), from the prior odds (2, P) of each sign."""
-    place, share = np.divmod(np.nan_to_num(z).clip(-LARGEST_Z, LARGEST_Z) + LARGEST_Z, GRID_STEP)
-    place = place.astype(np.intp)
-    table = np.log(mixture @ GRID_RATIOS)
-    logs = table[:, place] + np.diff(table)[:, place] * share / GRID_STEP
-    return np.where(np.isnan(z), np.nan, np.log((before * np.exp(logs)).sum(axis=0)))
+def _log_odds(z: Array, prior: Prior, design: Array) -> Array:
+    """Return the posterior log odds of `z` (P,) under one fit, for a `design` (2, 3, P or 1)."""
+    position = (z.clip(-LARGEST_Z, LARGEST_Z) + LARGEST_Z) / GRID_STEP
+    below = np.floor(np.fmax(position, 0))
+    place = below.astype(np.intp)
+    table = np.log(prior.mixture[0] @ GRID_RATIOS).astype(z.dtype)
+    logs = table.take(place, axis=1) + np.diff(table).take(place, axis=1) * (position - below)
+    odds = prior_odds(prior.chances(design)[:, 0]) * np.exp(logs)
+    return np.log(odds[0] + odds[1])
 
 # %% ../../nbs/graph/prior.ipynb #14e5f242
 STRATA = (2.0, 3.0)  # of |z|: each stratum is sampled by itself, so the rare large ones all count
 MOST_SAMPLED = 2000  # pairs of a stratum, which fix a share to about a hundredth
+MOST_SORTED = 40_000  # a larger stratum is first thinned by the later digits of |z|
 
 
 def _sample(z: Array) -> tuple[Indices, Array]:
@@ -176,10 +186,14 @@ def _sample(z: Array) -> tuple[Indices, Array]:
     counts = []
     for low, high in zip((0, *STRATA), (*STRATA, np.inf), strict=True):
         stratum = np.flatnonzero((size >= low) & (size < high))
+        share = MOST_SORTED / max(len(stratum), MOST_SORTED)
+        if share < 1:
+            digits = size[stratum] * 1000
+            stratum = stratum[abs(digits - np.floor(digits) - 1 / 2) < share / 2]
         step = 1 + len(stratum) // MOST_SAMPLED
         sampled = stratum[np.argsort(size[stratum])[step // 2 :: step]]
         places.append(sampled)
-        counts.append(np.full(len(sampled), float(step)))
+        counts.append(np.full(len(sampled), step / share))
     return np.concatenate(places), np.concatenate(counts)
 
 
@@ -189,45 +203,43 @@ MOST_FEATURE = 4.0  # standard deviations, so that a few pairs cannot decide a s
 # Where there is hardly any graph, the features are noise, which standardising must not magnify.
 LEAST_SPREAD_X = 0.05
 LEAST_SPREAD_D = 0.3
-
-
-def _standardize(feature: Array, least_spread: float) -> Array:
-    spread = max(float(feature.std(dtype=np.float64)), least_spread)
-    centred = (feature - float(feature.mean(dtype=np.float64))) / spread
-    return centred.clip(-MOST_FEATURE, MOST_FEATURE)
-
-
-def _design(features: list[Array], places: Indices | slice, count: int) -> Array:
-    return np.column_stack([np.ones(count), *(feature[places] for feature in features)])
+BLOCK = 2**14  # pairs whose arrays fit in the cache together
 
 
 def _cross_fitted(tests: PairTests, pooled: Prior, x: Array, d: Array) -> Array:
     """Fit the prior to a sample less each fold, and return all pairs' posterior log odds (P,)."""
-    edge_features = [_standardize(abs(x), LEAST_SPREAD_X), _standardize(d, LEAST_SPREAD_D)]
-    sign_features = [_standardize(x, LEAST_SPREAD_X)]
-
-    def pairs_of(places: Indices | slice, ratios: Array) -> Pairs:
-        signed = tests.kind[places] == MONOTONE
-        designs = (_design(part, places, len(signed)) for part in (edge_features, sign_features))
-        return Pairs(ratios, signed, *designs)
-
     places, counts = _sample(tests.z)
-    sample = pairs_of(places, likelihood_ratios(tests.z[places].astype(np.float64)))
+    features = np.array([abs(x[places]), d[places], x[places]], np.float64)
+    shares = counts / max(counts.sum(), 1)
+    centres = (features @ shares)[:, None]
+    spreads = np.sqrt((features - centres) ** 2 @ shares)
+    spreads = np.maximum(spreads, [LEAST_SPREAD_X, LEAST_SPREAD_D, LEAST_SPREAD_X])[:, None]
+
+    def design_of(some: Indices | slice, dtype: DTypeLike) -> Array:
+        features = np.array([abs(x[some]), d[some], x[some]], dtype)
+        features -= centres.astype(dtype)
+        features /= spreads.astype(dtype)
+        features.clip(-MOST_FEATURE, MOST_FEATURE, out=features)
+        design = np.zeros((2, *features.shape), dtype)
+        design[0, 0] = 1
+        design[0, 1:] = features[:2]
+        design[1, 0] = tests.kind[some] == MONOTONE
+        design[1, 1] = design[1, 0] * features[2]
+        return design
+
+    ratios = likelihood_ratios(tests.z[places].astype(np.float64))
+    design = design_of(places, np.float64)
     order = np.arange(len(places))
     fold = order[::-1] % N_FOLDS
-    start = Prior(
-        np.tile(pooled.mixture, (N_FOLDS, 1)),
-        np.tile(np.append(pooled.edge_slopes, [0, 0]), (N_FOLDS, 1)),
-        np.tile(np.append(pooled.sign_slopes, 0), (N_FOLDS, 1)),
-    )
-    prior = fit_prior(sample, counts * (fold != np.arange(N_FOLDS)[:, None]), start)
+    start = Prior(*(part.repeat(N_FOLDS, axis=-2) for part in pooled))
+    prior = fit_prior(ratios, design, counts * (fold != np.arange(N_FOLDS)[:, None]), start)
 
     log_odds = np.empty_like(tests.z)
-    mean = Prior(*(part.mean(axis=0, keepdims=True) for part in prior))
-    for block in chunks(len(log_odds) if len(places) < len(log_odds) else 0, 16):
-        before = prior_odds(*mean.chances(pairs_of(block, GRID_RATIOS)))[:, 0]
-        log_odds[block] = _log_odds(tests.z[block], before, mean.mixture[0])
-    odds = prior_odds(*prior.chances(sample)) * (prior.mixture @ sample.ratios)
+    if len(places) < len(log_odds):
+        mean = Prior(*(part.mean(axis=-2, keepdims=True) for part in prior))
+        for block in chunks(len(log_odds), 1, BLOCK):
+            log_odds[block] = _log_odds(tests.z[block], mean, design_of(block, log_odds.dtype))
+    odds = prior_odds(prior.chances(design)) * (prior.mixture @ ratios)
     log_odds[places] = np.log(odds.sum(axis=0)[fold, order])
     return log_odds
 
@@ -235,10 +247,12 @@ def _cross_fitted(tests: PairTests, pooled: Prior, x: Array, d: Array) -> Array:
 def posterior_log_odds(tests: PairTests, with_features: bool = True) -> Array:
     """Return the log odds (P,) that each pair is an edge. They are NaN where there is no test."""
     pooled = pooled_prior(tests.z)
-    before = prior_odds(expit(pooled.edge_slopes[0]), expit(pooled.sign_slopes[0]))
-    log_odds = np.empty_like(tests.z)
-    for block in chunks(len(log_odds), 16):
-        log_odds[block] = _log_odds(tests.z[block], before, pooled.mixture[0])
     if not with_features:
-        return log_odds
-    return _cross_fitted(tests, pooled, *graph_features(tests, expit(log_odds)))
+        return _log_odds(tests.z, pooled, NO_FEATURES).astype(tests.z.dtype)
+    on_grid = expit(_log_odds(GRID, pooled, NO_FEATURES))
+    least = abs(GRID[on_grid > LEAST_PROBABILITY]).min(initial=np.inf) - GRID_STEP
+    places = np.flatnonzero(abs(tests.z) > float(least))  # no other pair can be likely
+    probability = expit(_log_odds(tests.z[places], pooled, NO_FEATURES))
+    likely = probability > LEAST_PROBABILITY
+    features = graph_features(tests, places[likely], probability[likely])
+    return _cross_fitted(tests, pooled, *features)

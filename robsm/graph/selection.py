@@ -8,30 +8,24 @@ __all__ = ['CHANCE_POWER', 'chance_gains']
 # %% ../../nbs/graph/selection.ipynb #d92384df
 import numpy as np
 
-from .._base.checks import Array, Indices
+from .._base.checks import Array
 from .decision import benjamini_hochberg
-from .pair_regressions import batches, inverse_on
-from .pair_tests import STRONGEST, two_sided
-from .scores import ScoredTable
+from .pair_regressions import NodeRegressions
+from .pair_tests import two_sided
 
 # %% ../../nbs/graph/selection.ipynb #22669fc3
 CHANCE_POWER = 3  # of the q-value: chosen by simulation, and immaterial where that is near 0 or 1
 
 
-def chance_gains(scored: ScoredTable, conditioning: list[Indices]) -> list[Array]:
-    """Return −c·log(1 − r²) for the terms of each node's `conditioning` set."""
-    m = scored.m
-    sizes = np.array([len(given) for given in conditioning])
-    starts = sizes.cumsum() - sizes
-    explained = np.empty(sizes.sum())
-    for nodes, given in batches(conditioning, m):
-        inverse = inverse_on(scored.correlation, np.column_stack([nodes, given]))
-        diagonal = inverse.diagonal(0, 1, 2)
-        r_squared = inverse[:, 0, 1:] ** 2 / (diagonal[:, :1] * diagonal[:, 1:])
-        places = starts[nodes, None] + np.arange(given.shape[1])
-        explained[places] = -np.log1p(-r_squared.clip(max=STRONGEST))
-    d = sizes.repeat(sizes)
-    n = scored.node_rows[: len(sizes)].repeat(sizes)
-    z = np.sqrt((n - d).clip(0) * explained / (1 + 2 * d * np.log(m) / n))
+def chance_gains(fits: NodeRegressions) -> Array:
+    """Return −c·log(1 − r²) for the members (m, d) of each node's set, and 0 for the padding."""
+    m = fits.scored.m
+    odds = fits.slopes**2 / (fits.inflations * fits.variances[:, None])  # r²/(1 − r²)
+    explained = np.log1p(odds[fits.used])
+    d = fits.sizes.repeat(fits.sizes)
+    n = fits.scored.node_rows[: len(fits.sizes)].repeat(fits.sizes)
+    z = np.sqrt(np.maximum(n - d, 0) * explained / (1 + 2 * d * np.log(m) / n))
     chance = benjamini_hochberg(two_sided(z), m * (m - 1)) ** CHANCE_POWER
-    return np.split(chance * explained, starts[1:])
+    gains = np.zeros(odds.shape)
+    gains[fits.used] = chance * explained
+    return gains

@@ -56,7 +56,10 @@ def forward_selection(
     most: int,
     n: float,
     cutoff: float,
-    search: Search,
+    chosen: Indices,
+    basis: Array,
+    left: Array,
+    shared: Array,
 ) -> tuple[int, float]:
     """Regress a column on the first `n_forced` chosen ones, then add the best while it is clear.
 
@@ -70,7 +73,8 @@ def forward_selection(
     n_forced, most : int
     n, cutoff : float
         A column is added if its |z| exceeds `cutoff`.
-    search : Search
+    chosen, basis, left, shared : ndarray
+        The parts of a `Search`.
 
     Returns
     -------
@@ -79,7 +83,6 @@ def forward_selection(
         That of the residual.
     """
     m = len(S)
-    chosen, basis, left, shared = search
     for k in range(m):
         left[k] = variances[k]
         shared[k] = S[target, k]
@@ -139,7 +142,7 @@ def _chain_of_regressions(
     earlier one. Return the number of chosen slopes, and the sum of the residuals' log variances.
     """
     m = len(S)
-    chosen, basis, _, _ = search
+    chosen, basis, left, shared = search
     count = 0
     log_volume = 0.0
     for place in range(m):
@@ -151,7 +154,7 @@ def _chain_of_regressions(
         for a in range(forced):
             chosen[a] = a
         size, variance = forward_selection(
-            S, variances, earlier, j, forced, len(basis), n, cutoff, search
+            S, variances, earlier, j, forced, len(basis), n, cutoff, chosen, basis, left, shared
         )
         for a in range(size - 1, -1, -1):
             slopes[a] = basis[a, j]
