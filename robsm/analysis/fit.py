@@ -23,7 +23,7 @@ from .inputs import DataWarning, Table, align_columns, name_some, read_labelled
 from .lagged_edges import lagged_lines, lagged_table
 from .options import read_design, read_settings, resolve_model
 from .pipeline import Result, fit_table
-from .prediction import Prediction
+from .prediction import NOT_CONVERGED, Prediction
 from robsm.analysis.report import (
     data_warnings,
     margin_table,
@@ -229,9 +229,8 @@ class RobustScoreMatching(BaseEstimator):
                 "further. The graph may not be sparse; try the default selector."
             )
             warnings.warn(message, PathWarning, stacklevel=2)
-        if not result.converged:
-            message = "The solver did not converge, so Θ may be inexact. Ask for fewer edges."
-            warnings.warn(message, PathWarning, stacklevel=2)
+        if result.choice.solution.status != "converged":
+            warnings.warn(NOT_CONVERGED, PathWarning, stacklevel=2)
         self._store(result, table, covariate_labels)
         self.screener_ = result.learned and fitted_screener(result.learned, table, given)
         if result.lagged is not None and len(result.lagged.means) >= FEWEST_PEOPLE:
@@ -257,18 +256,12 @@ class RobustScoreMatching(BaseEstimator):
             self.lagged_edges_ = lagged_table(result.lagged.tests, table.columns, result.settings)
         self.between_ = None
         self.margins_ = margin_table(result, table)
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):  # at units of 1e±170
-            theta, self.eta_ = result.units.to_table(
-                result.estimate.interactions, result.estimate.eta
-            )
-        self.interactions_ = theta.toarray()
         self.loadings_ = result.loadings
         self.model_ = result.settings.model
         self.outliers_ = result.set_aside
         self.cell_outliers_ = result.outlying
         self.missing_ = result.missing
         self.penalty_ = result.choice.solution.penalty
-        self.converged_ = result.converged
         self.columns_ = table.columns
         self.index_ = table.rows
         self.n_features_in_ = len(table.columns)
@@ -278,6 +271,24 @@ class RobustScoreMatching(BaseEstimator):
         self._covariate_labels = covariate_labels
         self._reading_notes = table.notes
         self._prediction = Prediction(result, table)
+
+    @property
+    def interactions_(self) -> Array:
+        """Θ (m, m) in the units of X, refitted on the graph when it is first used."""
+        check_is_fitted(self)
+        return self._prediction.parameters[0]
+
+    @property
+    def eta_(self) -> Array:
+        """η (m,) in the same units."""
+        check_is_fitted(self)
+        return self._prediction.parameters[1]
+
+    @property
+    def converged_(self) -> bool:
+        """Whether both the lasso and the refit reached their tolerances."""
+        check_is_fitted(self)
+        return self.result_.converged
 
     @property
     def path_(self) -> Path:

@@ -59,7 +59,6 @@ class Result(Prepared):
     decision : Decision
     reported : ndarray of shape (E,)
         The places of the edges among all pairs.
-    estimate : Estimate
     route : ScoresRoute or ModelRoute
     """
 
@@ -71,8 +70,13 @@ class Result(Prepared):
     tests: PairTests
     decision: Decision
     reported: Indices
-    estimate: Estimate
     route: ScoresRoute | ModelRoute
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """Θ and η on the signed edges. The edges and their tests do not depend on it."""
+        signed = self.reported[self.tests.kind[self.reported] == MONOTONE]
+        return self.route.estimate(pairs_at(signed, self.tests.m), self.tests.weights(signed))
 
     @property
     def converged(self) -> bool:
@@ -144,7 +148,7 @@ def _reported(
 
 # %% ../../nbs/analysis/pipeline.ipynb #2b766de3
 def fit_table(X: Array, settings: Settings, design: Design) -> Result:
-    """Screen a table `X` (n, m), choose and test its edges, and refit. It warns of nothing."""
+    """Screen a table `X` (n, m), and choose and test its edges. It warns of nothing."""
     route = (ScoresRoute if settings.on_scores else ModelRoute)(X, settings, design)
     table = route.prepared
     choice = _choose(table.problem, table.scored, settings)
@@ -154,8 +158,6 @@ def fit_table(X: Array, settings: Settings, design: Design) -> Result:
     decision = Decision.of(tests, settings.penalty_weights)
     unseen = table.scored.unseen_pairs()
     reported = _reported(tests, decision, choice, unseen, settings)
-    signed = reported[tests.kind[reported] == MONOTONE]
-    estimate = route.estimate(pairs_at(signed, tests.m), tests.weights(signed))
     return Result(
         **vars(table),
         settings=settings,
@@ -166,6 +168,5 @@ def fit_table(X: Array, settings: Settings, design: Design) -> Result:
         tests=tests,
         decision=decision,
         reported=reported,
-        estimate=estimate,
         route=route,
     )

@@ -48,7 +48,7 @@ def pair_strips(m: int) -> Iterator[tuple[slice, Mask, slice]]:
     Yield the rows of a matrix (m, m), which cells of `matrix[rows, rows.start:]` lie above the
     diagonal, and the places of those pairs.
     """
-    firsts = first_places(m + 1) - np.arange(m + 1)  # those of m columns, and one past the end
+    firsts = [*first_places(m).tolist(), m * (m - 1) // 2]
     for rows in chunks(m, m, budget=2**17):
         later = np.arange(rows.start, m) > np.arange(rows.start, rows.stop)[:, None]
         yield rows, later, slice(firsts[rows.start], firsts[rows.stop])

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtri
 
-from .._base.checks import Array, Indices, Mask
+from .._base.checks import Array, Indices, Mask, chunks
 from .._base.jit import jit, jit_lean
 
 # %% ../../nbs/screening/cholesky.ipynb #d5e14bfa
@@ -228,12 +228,20 @@ class SparseCholesky:
         precision[np.arange(m).repeat(np.diff(starts)), columns] = self.entries
         return precision
 
+    @cached_property
+    def _sparse_precision(self) -> csr_array:
+        starts, columns = self.pattern
+        return csr_array((self.entries, columns, starts))
+
     def slopes(self, Y: Array) -> Array:
         """Return the product of the centred rows `Y` (n, m) with the precision."""
-        starts, columns = self.pattern
-        if len(columns) > SPARSE * len(self.mean) ** 2:
+        m = len(self.mean)
+        if len(self.entries) > SPARSE * m**2:
             return Y @ self.precision
-        return np.ascontiguousarray(Y @ csr_array((self.entries, columns, starts)))
+        product = np.empty(Y.shape)
+        for rows in chunks(len(Y), m, budget=max(2**15, 16 * m)):  # transposed within the cache
+            product[rows] = (self._sparse_precision @ Y[rows].T).T
+        return product
 
 
 def selection_cutoff(m: int) -> float:
@@ -270,7 +278,8 @@ def fit_sparse_cholesky(
     if cutoff is None:
         cutoff = np.sqrt(2 * np.log(max((m - n_given) ** 2 / n, 1)))
     variances = S.diagonal() + noise + RIDGE
-    centrality = np.einsum("jk,jk,k->j", S, S, 1 / variances) / variances
+    centrality = np.concatenate([S[rows] ** 2 @ (1 / variances) for rows in chunks(m, m, 2**16)])
+    centrality /= variances
     most = min(n_given + max(int((n - n_given) / ROWS_PER_SLOPE), 1), m)
     order = np.empty(m, np.int64)
     precision = np.zeros((m, m))
@@ -289,7 +298,10 @@ def fit_sparse_cholesky(
     # A slope that was selected from many costs more degrees of freedom than a fixed one.
     freedom = min(1 + n_given + n_slopes / m * (1 + cutoff**2 / 2), n / 2)
     optimism = (n + freedom) / max(n - freedom - 2, 1)
-    given = np.linalg.inv(S[:n_given, :n_given] + np.diag((variances - S.diagonal())[:n_given]))
+    given = S[:n_given, :n_given].copy()
+    if n_given:
+        np.fill_diagonal(given, variances[:n_given])
+        given = np.linalg.inv(given)
     places = np.flatnonzero(precision != 0)
     pattern = places.searchsorted(m * np.arange(m + 1)), places % m
     entries = precision.take(places)

@@ -8,6 +8,7 @@ __all__ = ['MAD_TO_SD', 'MOST_TESTED_ROWS', 'NORMAL_Z', 'FEW_TIES', 'GAPS_BEND',
            'largest_rank_score', 'normal_scores']
 
 # %% ../../nbs/screening/margins.ipynb #46b10638
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -109,8 +110,9 @@ class Ranks(NamedTuple):
         return columns
 
 # %% ../../nbs/screening/margins.ipynb #81a6eca0
+@lru_cache(maxsize=4)
 def slice_means(n: int) -> Array:
-    """The mean of a standard normal over each of `n` equally likely slices."""
+    """The mean of a standard normal over each of `n` equally likely slices. Do not change it."""
     density = np.exp(-(ndtri(np.arange(n + 1) / n) ** 2) / 2) / np.sqrt(2 * np.pi)
     return -n * np.diff(density)
 

@@ -13,86 +13,116 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._base.checks import Array, Indices, Mask, chunks
-from .._base.jit import jit
+from .._base.jit import jit_lean
 from .._base.parallel import in_threads, symmetric_product
 from .cholesky import Moments, SparseCholesky
 
 # %% ../../nbs/screening/missing.ipynb #b0ca913b
-@jit
-def _invert(A: Array) -> None:
-    """Invert a positive definite matrix in place, skipping the zeros of a sparse one."""
-    for p in range(len(A)):
-        pivot_row = A[p]
-        unit = 1 / max(pivot_row[p], 1e-12)
-        pivot_row[p] = 1.0
-        for b in range(len(A)):
-            pivot_row[b] *= unit
-        for a in range(len(A)):
+@jit_lean
+def _invert(A: Array, size: int) -> None:
+    """Invert the leading block of a positive definite matrix in place, skipping its zeros."""
+    for p in range(size):
+        unit = 1 / max(A[p, p], 1e-12)
+        A[p, p] = 1.0
+        for b in range(size):
+            A[p, b] *= unit
+        for a in range(size):
             factor = A[a, p]
             if factor != 0 and a != p:
-                row = A[a]
-                row[p] = 0.0
-                for b in range(len(A)):
-                    row[b] -= factor * pivot_row[b]
+                A[a, p] = 0.0
+                for b in range(size):
+                    A[a, b] -= factor * A[p, b]
 
 
-@jit
-def _condition(
+@jit_lean
+def _linked_cells(
+    unknown: Mask, first: int, starts: Indices, columns: Indices, cells: Indices, place: Indices
+) -> int:
+    """List the `unknown` (m,) `cells` that P links to the `first`, and count them.
+
+    Each gets its `place` in the list. Cells that were in no list so far have the place −1.
+    """
+    cells[0] = first
+    place[first] = 0
+    count = 1
+    a = 0
+    while a < count:
+        for s in range(starts[cells[a]], starts[cells[a] + 1]):
+            k = columns[s]
+            if unknown[k] and place[k] < 0:
+                cells[count] = k
+                place[k] = count
+                count += 1
+        a += 1
+    return count
+
+
+@jit_lean
+def _condition_rows(
     Y: Array,
     unknown: Mask,
     P: Array,
     starts: Indices,
     columns: Indices,
+    entries: Array,
     hidden: Array,
     precisions: Array,
+    cells: Indices,
+    place: Indices,
+    pulls: Array,
+    C: Array,
+) -> None:
+    """Do the work of `_condition`. The last four arrays are room for one group of cells."""
+    m = len(P)
+    for i in range(len(Y)):
+        for j in range(m):
+            place[j] = -1
+        for first in range(m):
+            if not unknown[i, first] or place[first] >= 0:
+                continue
+            count = _linked_cells(unknown[i], first, starts, columns, cells, place)
+            for a in range(count):
+                pulls[a] = 0.0
+                for b in range(count):
+                    C[a, b] = 0.0
+                for s in range(starts[cells[a]], starts[cells[a] + 1]):
+                    k = columns[s]
+                    if unknown[i, k]:
+                        C[a, place[k]] = entries[s]
+                    else:
+                        pulls[a] -= entries[s] * Y[i, k]
+            _invert(C, count)
+            for a in range(count):
+                j = cells[a]
+                mean = 0.0
+                for b in range(count):
+                    mean += C[a, b] * pulls[b]
+                    if len(hidden):
+                        hidden[j, cells[b]] += C[a, b]
+                    if len(precisions) and b <= a:
+                        weight = C[a, b] if b == a else 2 * C[a, b]
+                        for s in range(starts[j], starts[j + 1]):
+                            k = columns[s]
+                            precisions[i, k] -= entries[s] * weight * P[cells[b], k]
+                Y[i, j] = mean
+            for a in range(count if len(precisions) else 0):
+                precisions[i, cells[a]] = 1 / C[a, a]
+
+
+def _condition(
+    Y: Array, unknown: Mask, model: SparseCholesky, hidden: Array, precisions: Array
 ) -> None:
     """Set the unknown cells of the centred rows `Y` to their conditional means.
 
     Unless it is empty, `hidden` gets the sum of their conditional covariances. Unless that is
     empty, `precisions` gets 1 over each cell's variance given the other known cells of its row.
     """
-    m = len(P)
-    cells = np.empty(m, np.int64)
-    place = np.empty(m, np.int64)
-    pulls = np.empty(m)
-    for i in range(len(Y)):
-        count = 0
-        for j in range(m):
-            cells[count] = j
-            place[j] = count
-            count += unknown[i, j]
-        if count == 0:
-            continue
-        C = np.empty((count, count))
-        for a in range(count):
-            j = cells[a]
-            pulls[a] = 0.0
-            for b in range(count):
-                C[a, b] = 0.0
-            for s in range(starts[j], starts[j + 1]):
-                k = columns[s]
-                if unknown[i, k]:
-                    C[a, place[k]] = P[j, k]
-                else:
-                    pulls[a] -= P[j, k] * Y[i, k]
-        _invert(C)
-        for a in range(count):
-            j = cells[a]
-            mean = 0.0
-            for b in range(count):
-                mean += C[a, b] * pulls[b]
-            Y[i, j] = mean
-            for b in range(count):
-                if C[a, b] == 0:
-                    continue
-                if len(hidden):
-                    hidden[j, cells[b]] += C[a, b]
-                if len(precisions):
-                    for s in range(starts[j], starts[j + 1]):
-                        k = columns[s]
-                        precisions[i, k] -= P[j, k] * C[a, b] * P[cells[b], k]
-        for a in range(count if len(precisions) else 0):
-            precisions[i, cells[a]] = 1 / C[a, a]
+    most = min(np.count_nonzero(unknown), Y.shape[1])
+    if most:
+        room = *np.empty((2, Y.shape[1]), np.int64), np.empty(most), np.empty((most, most))
+        sparse = *model.pattern, model.entries
+        unknown = np.ascontiguousarray(unknown)
+        _condition_rows(Y, unknown, model.precision, *sparse, hidden, precisions, *room)
 
 
 NOTHING = np.empty((0, 0))
@@ -105,14 +135,14 @@ def row_blocks(n: int, m: int) -> list[slice]:
 
 def fill(Y: Array, unknown: Mask, model: SparseCholesky) -> None:
     """Set the `unknown` cells of the centred rows `Y` (n, m) to their conditional means."""
-    _condition(Y, unknown, model.precision, *model.pattern, NOTHING, NOTHING)
+    _condition(Y, unknown, model, NOTHING, NOTHING)
 
 
 def fill_with_precisions(Y: Array, unknown: Mask, model: SparseCholesky) -> Array:
     """Do as `fill`, and return how precisely the rest of its row predicts each cell, (n, m)."""
-    precisions = np.tile(model.precision.diagonal(), (len(Y), 1))
-    _condition(Y, unknown, model.precision, *model.pattern, NOTHING, precisions)
-    return precisions.clip(1e-12, out=precisions)
+    precisions = model.precision.diagonal()[None].repeat(len(Y), axis=0)
+    _condition(Y, unknown, model, NOTHING, precisions)
+    return np.maximum(precisions, 1e-12, out=precisions)
 
 
 def expected_moments(
@@ -132,12 +162,14 @@ def expected_moments(
         if model is None:
             Y[gaps] = 0
             products = symmetric_product(Y)
-            products[np.diag_indices(m)] += np.count_nonzero(gaps, axis=0)
-        else:
+            products.flat[:: m + 1] += gaps.sum(axis=0)
+        elif gaps.any():
             hidden = np.zeros((m, m))
-            _condition(Y, gaps, model.precision, *model.pattern, hidden, NOTHING)
+            _condition(Y, gaps, model, hidden, NOTHING)
             products = symmetric_product(Y)
             products += hidden
+        else:
+            products = symmetric_product(Y)
         return np.ones(len(Y)) @ Y, products
 
     blocks = in_threads(sums, row_blocks(n, m), n * m * m)
@@ -146,10 +178,11 @@ def expected_moments(
         first += more_first
         second += more_second
     count = int(kept.sum())
-    for rows in chunks(m, m):
-        second[rows] -= np.outer(first[rows], first / count)
-    second /= count
-    return Moments(centre + first / count, second, count)
+    shift = first / count
+    for rows in chunks(m, m, budget=2**16):
+        second[rows] /= count
+        second[rows] -= shift[rows, None] * shift
+    return Moments(centre + shift, second, count)
 
 
 MOST_STEPS = 100  # enough for a column that is 95% missing

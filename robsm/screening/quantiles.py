@@ -8,6 +8,7 @@ __all__ = ['MOST_QUANTILES', 'MOST_LEVELS', 'Margins']
 # %% ../../nbs/screening/quantiles.ipynb #218367a5
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -56,9 +57,8 @@ class Margins:
             cells = np.sort(np.where(used, ranks.values[:, block].T, np.inf).copy(), axis=1)
             present = cells < np.inf
             cells = np.where(present, cells, ranks.centre[block, None])
-            margins.quantiles[block] = np.take_along_axis(
-                cells, (middles * counts).astype(int), axis=1
-            )
+            places = (middles * counts).astype(int) + n * np.arange(len(cells))[:, None]
+            margins.quantiles[block] = cells.take(places)
             margins.n_levels[block] = 1 + np.count_nonzero(
                 (np.diff(cells) > 0) & present[:, 1:], axis=1
             )
@@ -93,16 +93,21 @@ class Margins:
     @cached_property
     def _knots(self) -> dict[int, tuple[Array, Array, float]]:
         """Each ranked column's distinct values, their normal scores, and the spread of those."""
-        slices = slice_means(self.quantiles.shape[1])
-        knots: dict[int, tuple[Array, Array, float]] = {}
-        for j in np.flatnonzero(~self.normal).tolist():
-            quantiles = self.quantiles[j]
-            starts = np.flatnonzero(np.append(True, quantiles[1:] != quantiles[:-1]))
-            counts = np.diff(starts, append=len(quantiles))
-            means = np.add.reduceat(slices, starts) / counts
-            sd = float(np.sqrt(counts @ means**2 / len(quantiles))) if len(starts) > 1 else 1.0
-            knots[j] = quantiles[starts], means, sd
-        return knots
+        ranked = np.flatnonzero(~self.normal)
+        quantiles = self.quantiles[ranked]
+        k = quantiles.shape[1]
+        first = np.ones(quantiles.shape, bool)
+        first[:, 1:] = quantiles[:, 1:] != quantiles[:, :-1]
+        starts = np.flatnonzero(first)  # of all columns' levels, end to end
+        counts = np.diff(starts, append=first.size)
+        levels = quantiles.take(starts)
+        means = np.add.reduceat(np.tile(slice_means(k), len(ranked)), starts) / counts
+        sds = np.sqrt(np.bincount(starts // k, counts * means**2) / k).tolist()
+        ends = pairwise([0, *first.sum(axis=1).cumsum().tolist()])
+        return {
+            j: (levels[a:b], means[a:b], sd if b > a + 1 else 1.0)
+            for j, sd, (a, b) in zip(ranked.tolist(), sds, ends, strict=True)
+        }
 
     def standardized(self, X: Array) -> Array:
         """Return new rows `X` (n, m) less the columns' means, over their standard deviations."""

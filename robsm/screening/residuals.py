@@ -43,6 +43,20 @@ class Suspects(NamedTuple):
     residuals: Array
 
 
+def _outdone(rows: Indices, columns: Indices, squares: Array, model: SparseCholesky) -> Mask:
+    """Return which of k cells, in the order of their rows, have a neighbour with a larger square."""
+    starts = rows.searchsorted(rows)
+    counts = rows.searchsorted(rows, side="right") - starts
+    # Each cell is paired with every cell of its row.
+    cells = np.arange(len(rows)).repeat(counts)
+    rivals = np.arange(len(cells)) + (starts + counts - counts.cumsum())[cells]
+    larger = squares[rivals] > squares[cells]
+    cells, rivals = cells[larger], rivals[larger]
+    outdone = np.zeros(len(rows), bool)
+    outdone[cells[model.precision[columns[cells], columns[rivals]] != 0]] = True
+    return outdone
+
+
 def examine(
     Z: Array, unknown: Mask, watched: Mask, model: SparseCholesky
 ) -> tuple[Array, Suspects]:
@@ -67,32 +81,35 @@ def examine(
     q = len(model.given_precision)
 
     def examine_block(block: slice) -> tuple[Array | Indices, ...]:
-        Y = Z[block] - model.mean
+        filled = np.subtract(Z[block], model.mean, order="C")
         known = ~unknown[block]
-        filled = Y.copy()
         precisions = fill_with_precisions(filled, unknown[block], model)
-        slopes = model.slopes(filled)
-        given = filled[:, :q]
-        distances = np.vecdot(filled, slopes) - np.vecdot(given @ model.given_precision, given)
-        predicted = filled - slopes / precisions  # an unknown cell's slope is zero
-        squares = (Y - predicted) ** 2 * precisions
-        squares[:, :q] = 0
-        cells = np.divmod(np.flatnonzero(watched[block] | (known & (squares > EXTREME**2))), m)
-        rows, columns = cells
-        own = squares[cells]
-        squares *= known
+        slopes = model.slopes(filled)  # a cell's residual, times its precision
+        distances = np.vecdot(filled, slopes)
+        if q:
+            distances -= np.vecdot(filled[:, :q] @ model.given_precision, filled[:, :q])
+        large = slopes * slopes > EXTREME**2 * precisions
+        large &= known
+        large[:, :q] = False
+        places = np.flatnonzero(large | watched[block])
+        rows, columns = np.divmod(places, m)
+        precisions = precisions.take(places)
+        misses = slopes.take(places) / precisions  # an unknown cell's is zero
+        predicted = filled.take(places) - misses
+        squares = (Z[block][rows, columns] - model.mean[columns] - predicted) ** 2 * precisions
+        squares[columns < q] = 0
         # An outlier also spoils the residuals of the cells that it helps to predict.
-        worst = ~known[cells] | (own > EXTREME**2)
-        rivals = np.flatnonzero(worst & known[cells])
-        neighbours = squares[rows[rivals]] * (model.precision[columns[rivals]] != 0)
-        worst[rivals] = own[rivals] >= neighbours.max(axis=1, initial=0)
-        n_others = np.count_nonzero(known[:, q:], axis=1)[rows] - known[cells]
-        noise = ((distances[rows] - squares[cells]) / n_others.clip(1)).clip(1)
-        residuals = worst * np.sqrt(own / noise)
-        # A known cell has pulled the model toward itself.
-        predicted = predicted[cells] - (model.optimism - 1) * slopes[cells] / precisions[cells]
-        fields = block.start + rows, columns, predicted, precisions[cells], noise, residuals
-        return distances.clip(0), *fields
+        large = large[rows, columns]
+        large[large] = ~_outdone(rows[large], columns[large], squares[large], model)
+        is_known = known[rows, columns]
+        n_others = known[:, q:].sum(axis=1)[rows] - is_known
+        noise = np.maximum((distances[rows] - squares * is_known) / np.maximum(n_others, 1), 1)
+        residuals = (large | ~is_known) * np.sqrt(squares / noise)
+        predicted -= (
+            model.optimism - 1
+        ) * misses  # a known cell has pulled the model toward itself
+        fields = block.start + rows, columns, predicted, precisions, noise, residuals
+        return np.maximum(distances, 0), *fields
 
     blocks = chunks(n, m, budget=max(2**15, 128 * m))
     parts = zip(*in_threads(examine_block, blocks, n * m * max(m, 50)), strict=True)
