@@ -7,6 +7,7 @@ __all__ = ['UNEXPLAINED', 'CHANCE', 'RIDGE', 'CLEAR', 'NORMAL_SPREAD', 'MOST_SET
            'COARSE', 'MOST_COLUMNS', 'PROJECTIONS', 'sample_rows', 'column_medians', 'dependent_sets']
 
 # %% ../../nbs/analysis/dependence.ipynb #87be944d
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from scipy.special import chdtri
 from .._base.checks import Array, Indices
 
 # %% ../../nbs/analysis/dependence.ipynb #4382d27c
+@lru_cache(maxsize=16)
 def sample_rows(n: int, most: int) -> Indices:
     """Return up to `most` of `n` rows, the same each time, with no period to match a design's."""
     if n <= most:
@@ -62,17 +64,20 @@ class _Regressions(NamedTuple):
 def _regress(Z: Array) -> _Regressions:
     """Regress each column of a complete sample on the others."""
     mean = Z.mean(axis=0)
-    spread = Z.std(axis=0)
+    centred = Z - mean
+    covariance = centred.T @ centred / len(Z)
+    spread = np.sqrt(covariance.diagonal())
     varying = np.flatnonzero(spread > RIDGE)
-    U = (Z - mean)[:, varying] / spread[varying]
-    correlation = U.T @ U / len(U) + RIDGE * np.eye(len(varying))
+    sd = spread[varying]
+    U = centred[:, varying] / sd
+    correlation = covariance[varying][:, varying] / (sd[:, None] * sd) + RIDGE * np.eye(len(sd))
     precision = np.linalg.inv(correlation)
     residuals = U @ precision
-    leverage = (1 + np.sum(residuals * U, axis=1)) / len(U)
+    leverage = (1 + np.vecdot(residuals, U)) / len(U)
     largest = abs(residuals / np.sqrt(precision.diagonal())).max(axis=1, initial=0)
     misfit = largest / np.maximum(1 - leverage, RIDGE)
-    freedom = len(np.unique(misfit)) - len(varying)  # a repeated row adds no degree of freedom
-    if freedom < 1 or len(varying) < 2:
+    freedom = len(set(misfit.tolist())) - len(varying)  # a repeated row adds no degree of freedom
+    if freedom < 1 or len(varying) < 2 or precision.diagonal().max() < 1 / UNEXPLAINED:
         return _Regressions([], misfit)
 
     limit = UNEXPLAINED * min(1, 2 * chdtri(freedom, 1 - CHANCE) / freedom) * freedom / len(U)

@@ -188,6 +188,8 @@ def read_covariates(
     With `fitted` covariates, those of new rows are coded as they were. With `absorb`, a covariate
     of many levels gets codes in `strata`, and no indicators.
     """
+    if covariates is None and (fitted is None or not fitted.levels):
+        return Covariates(np.empty((len(table.values), 0)), [], [], [], {}, {})
     frame = pd.DataFrame() if covariates is None else match_rows(covariates, table, "covariates")
     if isinstance(frame.columns, pd.RangeIndex):
         frame = frame.add_prefix("covariate ")

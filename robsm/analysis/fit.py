@@ -250,7 +250,7 @@ class RobustScoreMatching(BaseEstimator):
 
     def _store(self, result: Result, table: Table, covariate_labels: list[str]) -> None:
         self.result_ = result
-        self.edges_ = pair_table(result, table.columns, result.reported).drop(columns="p_value")
+        self.edges_ = pair_table(result, table.columns, result.reported)
         self.lagged_edges_ = None
         if result.lagged is not None:
             self.lagged_edges_ = lagged_table(result.lagged.tests, table.columns, result.settings)
@@ -311,7 +311,7 @@ class RobustScoreMatching(BaseEstimator):
         check_is_fitted(self)
         n_pairs = len(self.result_.tests.z)
         check_memory(16 * n_pairs, f"A table of {n_pairs:,} pairs")
-        return pair_table(self.result_, self.columns_, np.arange(n_pairs))
+        return pair_table(self.result_, self.columns_, np.arange(n_pairs), p_values=True)
 
     @property
     def covariance_(self) -> Array:

@@ -34,7 +34,7 @@ def lagged_table(slopes: PairTests, columns: pd.Index, settings: Settings) -> pd
     labels = columns.to_flat_index()
     ends = {"source": labels[source[places]], "target": labels[target[places]]}
     measures = measure_table(slopes, Decision(log_odds, rates), places)
-    return pd.DataFrame(ends | {"lag": lag[places] + 1} | measures).drop(columns="p_value")
+    return pd.DataFrame(ends | {"lag": lag[places] + 1} | measures)
 
 
 def lagged_lines(

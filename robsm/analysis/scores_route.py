@@ -168,7 +168,8 @@ class ScoresRoute:
             adjusted, lagged = given_lags(
                 adjusted, settings.lags, design.time, design.clusters, given
             )
-        nominal = np.isin(np.arange(m), settings.nominal)
+        nominal = np.zeros(m, bool)
+        nominal[list(settings.nominal)] = True
         self.terms = canonical_terms(Terms(adjusted, self._owners, nominal))
 
         own = slice(q, q + m)

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from .._base.checks import Array, Indices, Mask, chunks
 from .scores import ScoredTable
-from ..screening.cholesky import COLLINEAR
+from ..screening.cholesky import COLLINEAR, sparse_or_dense
 
 # %% ../../nbs/graph/pair_regressions.ipynb #7dec8ae5
 def inverse_on(S: Array, columns: Indices, used: Mask | None = None) -> Array:
@@ -103,11 +103,11 @@ class NodeRegressions:
         return np.concatenate(parts), offsets
 
     @cached_property
-    def slope_matrix(self) -> csr_array:
-        """The slopes of the m nodes on all t terms, as a sparse matrix (m, t)."""
-        starts = np.concatenate([[0], self.sizes.cumsum()])
-        entries = self.slopes[self.used], self.given[self.used], starts
-        return csr_array(entries, shape=(len(self.sizes), self.scored.m))
+    def slope_matrix(self) -> Array | csr_array:
+        """The slopes of the m nodes on all t terms, as a matrix (m, t)."""
+        nodes = np.arange(len(self.sizes)).repeat(self.sizes)
+        shape = len(self.sizes), self.scored.m
+        return sparse_or_dense(self.slopes[self.used], nodes, self.given[self.used], shape)
 
     def residuals(self) -> Array:
         """Return what is left of each node (m, k) in the sampled rows, or 0 in unknown cells."""

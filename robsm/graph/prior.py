@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import csr_array
+from scipy.sparse import issparse
 from scipy.special import expit
 
 from .._base.checks import Array, Indices, chunks
 from .pair_tests import MONOTONE, PairTests, pair_strips, pairs_at
-from ..screening.cholesky import SPARSE
+from ..screening.cholesky import sparse_or_dense
 
 # %% ../../nbs/graph/prior.ipynb #1292c252
 LARGEST_Z = 12.0  # a larger statistic is no more certain, and is taken for this one
@@ -44,12 +44,7 @@ def graph_features(tests: PairTests, likely: Indices, probability: Array) -> tup
     entries = (weights * probability).astype(tests.z.dtype)
     cells = np.concatenate([j, k]), np.concatenate([k, j])
     twice = np.concatenate([entries, entries])
-    sparse = len(twice) < SPARSE * m * m
-    if sparse:
-        G = csr_array((twice, cells), shape=(m, m))
-    else:
-        G = np.zeros((m, m), twice.dtype)
-        G[cells] = twice
+    G = sparse_or_dense(twice, *cells, (m, m))
     returns = np.bincount(cells[0], twice**2, m)
     degree = (np.bincount(j, probability, m) + np.bincount(k, probability, m)).astype(twice.dtype)
 
@@ -57,7 +52,7 @@ def graph_features(tests: PairTests, likely: Indices, probability: Array) -> tup
     for rows, later, places in pair_strips(m):
         two = G[rows] @ G
         walks = two + two @ G
-        paths[places] = (walks.toarray() if sparse else walks)[:, rows.start :][later]
+        paths[places] = (walks.toarray() if issparse(walks) else walks)[:, rows.start :][later]
         degrees[places] = np.maximum(degree[rows, None], degree[rows.start :])[later]
     paths[likely] -= entries * (returns[j] + returns[k] - entries**2)  # no path may use (j, k)
     degrees[likely] -= probability

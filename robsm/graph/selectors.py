@@ -101,21 +101,33 @@ def _first_ratio(problem: ScoreProblem) -> float:
     return min(within_reach[budget] / within_reach[0], SHORTEST_STEP)
 
 
+def _at_noise_level(problem: ScoreProblem) -> Solution:
+    """Walk down to the penalty that noise would reach, or as far as `_budget` allows."""
+    m = problem.m
+    affordable = m * (m - 1) / 2 <= _budget(problem)
+    # Before the solver is built, since each holds a copy of the correlation matrix.
+    first_ratio = 0.0 if affordable else _first_ratio(problem)
+    solver, _ = problem.lasso()
+    solver.tol = PROPOSAL_TOL
+    penalty = NOISE_PENALTY * np.sqrt(np.log(m) / problem.n) / (1 + problem.beta())
+    if affordable:
+        return solver.solve(float(penalty))
+    *_, solution = _walk(solver, LONG_STEP, penalty, _budget(problem), first_ratio)
+    return solution
+
+
 PROPOSED_PER_COLUMN = 2  # edges under a model: its node equations add any that are missed
 
 
 def propose(problem: Problem) -> Solution:
     """Return a point on the path that holds most true edges, and many false ones."""
-    # Before the solver is built, since each holds a copy of the correlation matrix.
-    first_ratio = _first_ratio(problem) if isinstance(problem, ScoreProblem) else 0.0
+    if isinstance(problem, ScoreProblem):
+        return _at_noise_level(problem)
     solver, _ = problem.lasso()
     solver.tol = PROPOSAL_TOL
-    if isinstance(problem, ScoreProblem):
-        penalty = NOISE_PENALTY * np.sqrt(np.log(problem.m) / problem.n) / (1 + problem.beta())
-        walk = _walk(solver, LONG_STEP, penalty, _budget(problem), first_ratio)
-    else:  # its noise level is unknown, so the size is fixed
-        size = problem.m * min(PROPOSED_PER_COLUMN, (problem.m - 1) / 2)
-        walk = _walk(solver, SHORT_STEP, most=min(size, _budget(problem)) - 1)
+    # Its noise level is unknown, so the size is fixed.
+    size = problem.m * min(PROPOSED_PER_COLUMN, (problem.m - 1) / 2)
+    walk = _walk(solver, SHORT_STEP, most=min(size, _budget(problem)) - 1)
     *_, solution = walk
     return solution
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['COLLINEAR', 'SPARSE', 'RIDGE', 'ROWS_PER_SLOPE', 'FIRST_ONLY', 'Search', 'forward_selection', 'Moments',
-           'SparseCholesky', 'selection_cutoff', 'fit_sparse_cholesky']
+           'sparse_or_dense', 'SparseCholesky', 'selection_cutoff', 'fit_sparse_cholesky']
 
 # %% ../../nbs/screening/cholesky.ipynb #f90cc597
 from dataclasses import dataclass
@@ -184,6 +184,17 @@ class Moments(NamedTuple):
 
 
 SPARSE = 0.03  # below this share of non-zero entries, a sparse product beats a dense one
+
+
+def sparse_or_dense(
+    entries: Array, rows: Indices, columns: Indices, shape: tuple[int, int]
+) -> Array | csr_array:
+    """Return the matrix with these `entries` (k,), in the form that multiplies the faster."""
+    if len(entries) < SPARSE * shape[0] * shape[1]:
+        return csr_array((entries, (rows, columns)), shape)
+    matrix = np.zeros(shape, entries.dtype)
+    matrix[rows, columns] = entries
+    return matrix
 
 
 @dataclass(frozen=True)

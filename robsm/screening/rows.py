@@ -29,7 +29,8 @@ def central_rows(Z: Array, known: Mask, eligible: Mask, n_blocks: int) -> Mask:
     centre = median_of_means(Z, n_blocks)
     squares = over_rows(lambda rows: np.vecdot((Z[rows] - centre) ** 2, known[rows]), Z)
     distances = np.concatenate(squares) / np.count_nonzero(known, axis=1).clip(1)
-    radius = np.quantile(distances[eligible], START_SHARE)
+    ranked = np.sort(distances[eligible])
+    radius = ranked[int(START_SHARE * (len(ranked) - 1))]
     return eligible & (distances <= radius * (1 + 1e-9))  # rounding must not split a tie
 
 # %% ../../nbs/screening/rows.ipynb #7e23de8b
