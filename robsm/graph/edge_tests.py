@@ -98,9 +98,8 @@ def settled_sets(terms: Terms, conditioning: list[Indices], fits: NodeRegression
     tests = examine_ends(fits, chance_gains(fits)).combined()
     # A category's first variate was fitted to its partners, so its statistics are too large.
     tests.z[upper_triangle(terms.nominal | terms.nominal[:, None])] = np.nan
-    return completed(
-        terms, conditioning, symmetric(np.nan_to_num(expit(posterior_log_odds(tests))), m)
-    )
+    probability = np.fmax(expit(posterior_log_odds(tests, with_features=False)), 0)
+    return completed(terms, conditioning, symmetric(probability, m))
 
 # %% ../../nbs/graph/edge_tests.ipynb #cb26f624
 LIBERAL_RATE = 0.3  # the pairs that pass at this false discovery rate are all examined,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.checks import Array, Indices, Seed, as_generator
+from .._base.checks import Array, Indices, Seed, as_generator, chunks
 from .._base.parallel import run_tasks, with_progress
 from .problem import Problem, ScoreProblem
 from .resampling import Resampler
@@ -104,14 +104,18 @@ def _first_ratio(problem: ScoreProblem) -> float:
 def _at_noise_level(problem: ScoreProblem) -> Solution:
     """Walk down to the penalty that noise would reach, or as far as `_budget` allows."""
     m = problem.m
-    affordable = m * (m - 1) / 2 <= _budget(problem)
+    noise = NOISE_PENALTY * np.sqrt(np.log(m) / problem.n)
+    S = problem.scored.correlation
+    n_above = (sum(np.count_nonzero(abs(S[rows]) > noise) for rows in chunks(m, m, 2**16)) - m) / 2
+    # The lasso seldom has twice as many edges as there are correlations above its penalty.
+    affordable = min(2 * n_above, m * (m - 1) / 2) <= _budget(problem)
     # Before the solver is built, since each holds a copy of the correlation matrix.
     first_ratio = 0.0 if affordable else _first_ratio(problem)
     solver, _ = problem.lasso()
     solver.tol = PROPOSAL_TOL
-    penalty = NOISE_PENALTY * np.sqrt(np.log(m) / problem.n) / (1 + problem.beta())
+    penalty = float(noise / (1 + problem.beta()))
     if affordable:
-        return solver.solve(float(penalty))
+        return solver.solve(penalty)
     *_, solution = _walk(solver, LONG_STEP, penalty, _budget(problem), first_ratio)
     return solution
 

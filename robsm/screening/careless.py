@@ -30,7 +30,7 @@ def _usual_and_cutoff(variability: Array, answers: Array, k: int) -> tuple[float
     # The least relative spread of the variability: that of independent answers (delta method).
     squares = (answers - answers.mean()) ** 2
     least = np.sqrt(squares.var() / squares.mean() ** 2 / k + 2 / k**2) / 3
-    usual = variability >= np.quantile(variability, 1 / 4)
+    usual = variability >= np.sort(variability)[(len(variability) + 2) // 4]
     for _ in range(TRIMMING_STEPS):
         centre, spread = centre_and_spread(variability[usual])
         spread = max(spread, least * centre)

@@ -156,18 +156,17 @@ def expected_moments(
     centre = np.zeros(m) if model is None else model.mean
 
     def sums(rows: slice) -> tuple[Array, Array]:
-        Y = np.subtract(Z[rows], centre, order="C")
-        Y[~kept[rows]] = 0
-        gaps = unknown[rows] & kept[rows, None]
+        Y = np.ascontiguousarray(Z[rows][kept[rows]])
+        Y -= centre
+        gaps = unknown[rows][kept[rows]]
         if model is None:
             Y[gaps] = 0
             products = symmetric_product(Y)
             products.flat[:: m + 1] += gaps.sum(axis=0)
         elif gaps.any():
-            hidden = np.zeros((m, m))
-            _condition(Y, gaps, model, hidden, NOTHING)
-            products = symmetric_product(Y)
-            products += hidden
+            products = np.zeros((m, m))
+            _condition(Y, gaps, model, products, NOTHING)
+            symmetric_product(Y, add_to=products)
         else:
             products = symmetric_product(Y)
         return np.ones(len(Y)) @ Y, products

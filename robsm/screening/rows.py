@@ -4,13 +4,15 @@
 
 # %% auto #0
 __all__ = ['LEAST_GROUP', 'START_SHARE', 'SMALL_SAMPLE', 'MOSTLY', 'Level', 'HARMFUL_REPEATS', 'SURPRISE', 'central_rows', 'Rows',
-           'RowDetector', 'wilson_hilferty', 'FarRows', 'explaining_levels', 'Unless', 'repeated_rows']
+           'RowDetector', 'wilson_hilferty', 'FarRows', 'explaining_levels', 'Unless', 'hash_keys', 'repeated_rows']
 
 # %% ../../nbs/screening/rows.ipynb #9e1522b3
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.checks import Array, Mask
 from .._base.parallel import over_rows
@@ -141,15 +143,21 @@ HARMFUL_REPEATS = 0.05  # of the rows; fewer change a test's variance by under a
 SURPRISE = 3  # a row whose chance is below 1/n to this power does not come twice by chance
 
 
+@lru_cache(maxsize=4)
+def hash_keys(count: int) -> NDArray[np.uint64]:
+    """Return `count` random integers, the same each time."""
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
+
+
 def repeated_rows(ranks: Ranks) -> Mask:
     """Return the later copies of the rows that are too unusual to have been repeated by chance."""
     m, n = ranks.codes.shape
-    factors = np.random.default_rng(0).integers(2**63, size=(m,)).astype(np.uint64)
+    factors = hash_keys(m)
     # A hash: two rows agree only if they are equal.
     keys = np.zeros(n, np.uint64)
     for block in column_blocks(n, m):
         keys += factors[block] @ ranks.codes[block].astype(np.uint64)
-    if len(np.unique(keys)) > (1 - HARMFUL_REPEATS) * n:
+    if np.count_nonzero(np.diff(np.sort(keys)) == 0) < HARMFUL_REPEATS * n:
         return np.zeros(n, bool)
     _, firsts, row, copies = np.unique(
         keys, return_index=True, return_inverse=True, return_counts=True

@@ -33,6 +33,7 @@ from robsm.screening.rows import (
     Unless,
     central_rows,
     explaining_levels,
+    hash_keys,
     repeated_rows,
 )
 from robsm.screening.rules import (
@@ -156,7 +157,7 @@ def learning_sample(ranks: Ranks, rows: Mask) -> Indices:
     if len(places) <= size:
         return places
     keys = np.zeros(n, np.uint64)
-    noise = np.random.default_rng(0).integers(2**63, size=n + 1, dtype=np.uint64)
+    noise = hash_keys(n + 1)
     for codes, n_levels in zip(ranks.codes, ranks.n_levels, strict=True):
         counts = np.bincount(codes, minlength=n_levels + 1)[:n_levels]
         # The excess of the cells on one side over those on the other survives a change of sign.
