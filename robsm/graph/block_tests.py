@@ -54,7 +54,7 @@ def _tail_factor(terms: Terms, sides: list[tuple[Array, Indices]], n: float) -> 
     """Return the square of what the corrections leave of z, for two sums of terms."""
     scored = terms.scored
     variates = np.array([weights @ scored.scores[used] for weights, used in sides])
-    known = scored.known[[used[0] for _, used in sides]].all(axis=0)
+    known = np.logical_and(*(scored.known[used[0]] for _, used in sides))
     clusters = summed_clusters(scored.clusters)
     examined = examine_pair(variates, known, clusters)
     z = np.sqrt(-n * np.log1p(-examined[:, 1].clip(1e-300, STRONGEST)))
@@ -105,6 +105,14 @@ class _Nodes(NamedTuple):
         given = np.array([*self.conditioning[j][rest], *(also or [])], np.int64)
         return wilks(self.terms, own, given, blocks, self.gains[j, : len(rest)] @ rest)
 
+    def curve(self, j: int, k: int) -> float:
+        """Return the partial correlation of node `j` with `k`'s curved terms, uncorrected."""
+        held = self.conditioning[j][self.terms.owners[self.conditioning[j]] != k]
+        columns = np.concatenate([[j], held, self.terms.of_column(k)])
+        S = self.terms.scored.correlation
+        straight, curved = (inverse_on(S, c)[0, 0] for c in (columns[: len(held) + 2], columns))
+        return float(np.sqrt(abs(1 - straight / curved)))
+
 
 def _nominal_pairs(nodes: _Nodes, tests: PairTests) -> None:
     """Write the mean of both ends' tests of each pair with a nominal column into `tests`."""
@@ -135,9 +143,12 @@ def _curved_pairs(nodes: _Nodes, tests: PairTests) -> None:
         chosen = np.unique(terms.owners[nodes.conditioning[j][nodes.conditioning[j] >= m]])
         for k in chosen[curved[chosen]].tolist():
             place = places_of(np.array([[j, k]]), m)
+            least = max(LEAST_CURVE, abs(tests.weight[place[0]]))
+            if nodes.curve(j, k) <= least:
+                continue
             block = terms.of_column(k)[None]
             z, weight, _ = nodes.test(j, block[:, 1:], [k])
-            if z > cutoff and weight > max(LEAST_CURVE, abs(tests.weight[place[0]])):
+            if z > cutoff and weight > least:
                 tests.z[place], tests.weight[place], tests.error[place] = nodes.test(j, block)
                 tests.kind[place] = CURVED
 

@@ -68,9 +68,9 @@ def empirical_z(values: Array) -> float:
 # %% ../../nbs/graph/corrections.ipynb #ea484228
 @jit_lean
 def _examine_pair(a: Array, b: Array, clusters: Indices, sums: Array, out: Array) -> None:
-    """Write r², z_EL, r's sandwich variance and r's skewness per row, for residuals `a` and `b` (n,).
+    """Write r², z_EL, r's sandwich variance, and its skewness over n, to `out[1:]`.
 
-    Both are overwritten. `sums` (2, clusters) is room for the clusters' totals.
+    The residuals `a` and `b` (n,) are overwritten. `sums` (2, C) is room for the clusters' totals.
     """
     aa = bb = ab = aaa = bbb = 0.0
     for i in range(len(a)):
@@ -209,8 +209,8 @@ def examine_rows(
     """Return the statistics (E, 5) of `nodes` (E,) with their `targets` (E,), for `corrections`."""
     scored = fits.scored
     n = len(scored.kept)
-    table = map(np.ascontiguousarray, (scored.scores, scored.known, scored.correlation))
-    fixed = *table, fits.sizes, fits.given, fits.slopes, *fits.packed_inverses()
+    table = np.ascontiguousarray(scored.scores), np.ascontiguousarray(scored.known)
+    fixed = *table, scored.correlation, fits.sizes, fits.given, fits.slopes, *fits.packed_inverses()
     order = np.argsort(nodes, kind="stable")  # so that a node's residual serves all its targets
     out = np.empty((len(nodes), 5))
 

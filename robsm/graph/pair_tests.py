@@ -10,6 +10,7 @@ __all__ = ['KINDS', 'MONOTONE', 'CURVED', 'NOMINAL', 'Z_95', 'STRONGEST', 'first
 from collections.abc import Iterator
 from dataclasses import dataclass
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,7 @@ def pairs_at(places: Indices, m: int) -> Indices:
     return np.column_stack([j, places - firsts[j] + j + 1])
 
 
-def upper_triangle(matrix: Array) -> Array:
+def upper_triangle(matrix: NDArray[Any]) -> NDArray[Any]:
     """Return the entries (P,) of a `matrix` (m, m) for all pairs, in their order."""
     return matrix[~np.tri(len(matrix), dtype=bool)]
 

@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
-from scipy.sparse import issparse
 from scipy.special import expit
 
 from .._base.checks import Array, Indices, chunks
@@ -52,7 +51,9 @@ def graph_features(tests: PairTests, likely: Indices, probability: Array) -> tup
     for rows, later, places in pair_strips(m):
         two = G[rows] @ G
         walks = two + two @ G
-        paths[places] = (walks.toarray() if issparse(walks) else walks)[:, rows.start :][later]
+        paths[places] = (walks if isinstance(walks, np.ndarray) else walks.toarray())[
+            :, rows.start :
+        ][later]
         degrees[places] = np.maximum(degree[rows, None], degree[rows.start :])[later]
     paths[likely] -= entries * (returns[j] + returns[k] - entries**2)  # no path may use (j, k)
     degrees[likely] -= probability

@@ -248,23 +248,20 @@ def normal_scores(
         kept = normal[block].copy()
         eligible = (ties < FEW_TIES) & ~ranked[block]
         if (eligible | kept).any():
-            linear = _standardize(ranks.standardized(block), used, counts)
-            fit = (np.vecdot(used_scores, linear) / counts) ** 2 / (variance + TINY)
+            linear = ranks.standardized(block)
+            np.fmin(linear, FARTHEST, out=linear)
+            np.fmax(linear, -FARTHEST, out=linear)
+            cells = linear * used
+            mean = cells.sum(axis=1) / counts
+            sd = np.sqrt(np.maximum(np.vecdot(cells, cells) / counts - mean**2, 0) + TINY)
+            fit = (np.vecdot(used_scores, cells) / (counts * sd)) ** 2 / (variance + TINY)
             enough = np.minimum(good_enough, 1 - GAPS_BEND * (1 - counts / n))
             kept |= eligible & (passes_for_normal(fit, counts) | (fit > enough))
-            scores[kept] = linear[kept]
+            linear -= mean[:, None]
+            np.divide(linear, sd[:, None], out=scores, where=kept[:, None])
         result.values[:, block] = scores.T
         result.normal[block] = kept
         result.tie_variance[block] = np.where(kept, 0, ties)
 
     list(in_threads(score, column_blocks(n, m), 50 * n * m))
     return result
-
-
-def _standardize(columns: Array, used: Mask, counts: Array) -> Array:
-    """Give the `used` cells of each of the `columns` (k, n) mean 0 and variance 1, in place."""
-    np.fmin(columns, FARTHEST, out=columns)
-    np.fmax(columns, -FARTHEST, out=columns)
-    columns -= ((columns * used).sum(axis=1) / counts)[:, None]
-    columns /= np.sqrt(np.vecdot(columns * used, columns) / counts + TINY)[:, None]
-    return columns

@@ -44,7 +44,7 @@ class Suspects(NamedTuple):
 
 
 def _outdone(rows: Indices, columns: Indices, squares: Array, model: SparseCholesky) -> Mask:
-    """Return which of k cells, in the order of their rows, have a neighbour with a larger square."""
+    """Return which of k cells, sorted by row, have a neighbour with a larger square."""
     starts = rows.searchsorted(rows)
     counts = rows.searchsorted(rows, side="right") - starts
     # Each cell is paired with every cell of its row.
