@@ -33,7 +33,9 @@ class _Predictor:
     def __init__(self, learned: Learned, table: Table, covariates: Array) -> None:
         self.rules = learned.rules
         self.encode = learned.encode
+        q = len(learned.rules.model.given_precision)
         self.X = table.values[learned.rows]
+        self.X[learned.outlying[:, q : q + len(table.columns)]] = np.nan
         self.covariates = covariates[learned.rows]
         self.nominal = table.nominal_places
         self.coded = table.columns.isin(list(table.levels))
@@ -46,11 +48,8 @@ class _Predictor:
 
     @cached_property
     def _imputer(self) -> tuple[Encoder, Imputer]:
-        flags = self.judge(self.X, self.covariates)
-        kept = flags.rows == 0
-        X = np.where(flags.cells > 0, np.nan, self.X)[kept]
-        encoder = Encoder.of(X, self.nominal, self.covariates[kept])
-        values = encoder(X, self.covariates[kept])
+        encoder = Encoder.of(self.X, self.nominal, self.covariates)
+        values = encoder(self.X, self.covariates)
         return encoder, Imputer.of(values, np.isnan(values))
 
     def impute(self, X: Array, covariates: Array, outlying: Mask) -> tuple[Array, Array]:

@@ -129,10 +129,10 @@ def _condition(
     most = min(np.count_nonzero(unknown), Y.shape[1])
     if most:
         m = Y.shape[1]
-        room: tuple[Mask, Indices, Array, Array]
         room = np.empty(m, bool), np.empty(m, np.int64), np.empty(most), np.empty((most, most))
+        starts, columns = model.pattern
         unknown = np.ascontiguousarray(unknown)
-        _condition_rows(Y, unknown, model.precision, *model.pattern, hidden, precisions, *room)
+        _condition_rows(Y, unknown, model.precision, starts, columns, hidden, precisions, *room)
 
 
 NOTHING = np.empty((0, 0))

@@ -169,10 +169,22 @@ def learning_sample(ranks: Ranks, rows: Mask) -> Indices:
 
 
 class Learned(NamedTuple):
-    """`rules`, the `rows` (k,) that taught them, and how X and covariates become their input."""
+    """What is needed to judge and impute new rows.
+
+    Attributes
+    ----------
+    rules : Rules
+    rows : ndarray of shape (k,)
+        The rows that taught them, and were not set aside.
+    outlying : ndarray of bool, of shape (k, m)
+        The outlying cells of those rows.
+    encode : callable
+        How X and covariates become the rules' input.
+    """
 
     rules: Rules
     rows: Indices
+    outlying: Mask
     encode: Callable[[Array, Array], Array]
 
 
@@ -207,7 +219,8 @@ class Screening(NamedTuple):
         if self.rules is None or self.sample is None:
             return None
         rules = replace(self.rules, model=replace(self.rules.model))  # without its dense precision
-        return Learned(rules, self.sample, encode)
+        rows = self.sample[~self.set_aside[self.sample]]
+        return Learned(rules, rows, self.outlying[rows], encode)
 
 # %% ../../nbs/screening/screen.ipynb #fc9759a9
 def learn(table: RankedTable, gaps: Gaps, n_blocks: int, on_scale: bool) -> Rules:
