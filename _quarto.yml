@@ -136,6 +136,8 @@ website:
           - analysis/preparation.ipynb
           - analysis/scores_route.ipynb
           - analysis/report.ipynb
+          - analysis/summary.ipynb
+          - analysis/cautions.ipynb
           - analysis/prediction.ipynb
           - analysis/screener.ipynb
           - screening/quantiles.ipynb

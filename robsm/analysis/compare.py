@@ -22,7 +22,7 @@ from .fit import RobustScoreMatching
 from .inputs import Table, name_some, read_labelled
 from .model_route import ModelRoute
 from .pipeline import Result
-from .report import Summary, level_lines
+from .summary import Summary, level_lines
 from ..graph.decision import benjamini_hochberg
 from ..graph.edge_tests import examine_pairs
 from ..graph.group_tests import Group, GroupTests, examine_groups

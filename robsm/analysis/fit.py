@@ -17,6 +17,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import Array, Seed, as_generator, check_integer, check_memory
+from .cautions import data_warnings
 from .centrality import BRIDGES, MEASURES, centrality_of, read_node_groups, to_graph
 from .design import read_row_labels
 from .inputs import DataWarning, Table, align_columns, name_some, read_labelled
@@ -24,15 +25,10 @@ from .lagged_edges import lagged_lines, lagged_table
 from .options import read_design, read_settings, resolve_model
 from .pipeline import Result, fit_table
 from .prediction import NOT_CONVERGED, Prediction
-from robsm.analysis.report import (
-    data_warnings,
-    margin_table,
-    pair_table,
-    parameter_table,
-    summarize,
-)
+from .report import margin_table, pair_table, parameter_table
 from .screener import fitted_screener
 from .settings import Design
+from .summary import summarize
 from .table_checks import check_columns
 from ..estimator import Path, PathWarning
 from ..graph.lags import FEWEST_PEOPLE

@@ -81,7 +81,9 @@ def read_settings(options: dict[str, Any], table: Table) -> Settings:
     if selector not in SELECTORS:
         raise ValueError(f"selector must be one of {SELECTORS}, but it is {selector!r}.")
     if [n_edges is None, penalty is None, selector == "fdr"].count(False) > 1:
-        raise ValueError("`n_edges`, `penalty` and `selector` each choose the graph, so give one.")
+        raise ValueError(
+            "`n_edges`, `penalty` and `selector` each choose the graph, so give only one."
+        )
     model, reading = resolve_model(options["model"])
     own = isinstance(model, PairwiseModel)
     if own and selector == "ebic":

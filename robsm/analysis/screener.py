@@ -16,9 +16,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import Array, Mask
+from .cautions import often_outlying
 from .design import Covariates, read_covariates
 from .inputs import DataWarning, Table, align_columns, name_some, read_labelled
-from .report import often_outlying
 from .scores_route import Encoder
 from ..screening.imputation import Imputer
 from ..screening.margins import Ranks
