@@ -19,7 +19,7 @@ from robsm.inference.equations import (
     identified,
     inverse,
     kish_size,
-    leverage_factors,
+    leverage_factor,
 )
 from .inference.parameters import estimate_table
 from .inference.sandwich import Sandwich
@@ -178,5 +178,5 @@ class ExponentialFamily(CustomModel):
         bread = inverse(gamma)
         theta = -bread @ g.sum(axis=0)
         psi = np.einsum("n,nm,nmr->nr", W, z @ theta, z) + g
-        factors = leverage_factors(W * np.einsum("nmr,nmr->n", z @ bread, z))
+        factors = leverage_factor(W * np.einsum("nmr,nmr->n", z @ bread, z))
         return estimate_table(theta, Sandwich().error(bread @ psi.T * factors))

@@ -188,6 +188,9 @@ def test_a_figure_needs_the_step(name, monkeypatch):
     assert not within_bounds()
 
 
+N_ROWS = 2500  # several blocks of the kernels and of the scan, the last of them short
+
+
 def node_fits(model, X, sets):
     taper = Taper.narrow(model.cell_scale(X), np.ones(X.T.shape, bool))
     return [NodeFit(model.nodes(X)(j), taper, j, np.array(given, int)) for j, given in sets.items()]
@@ -196,7 +199,7 @@ def node_fits(model, X, sets):
 @pytest.fixture(params=[SquareRoot(centered=True), Gamma(), ANGLES], ids=type)
 def model_and_table(request):
     rng = np.random.default_rng(FIRST_SEED)
-    X = angles(1100, 6, rng) if request.param is ANGLES else rng.gamma(3, size=(1100, 6))
+    X = angles(N_ROWS, 6, rng) if request.param is ANGLES else rng.gamma(3, size=(N_ROWS, 6))
     return request.param, X
 
 
@@ -213,9 +216,9 @@ def test_influences_are_widened_by_leverage(model_and_table):
 def test_examining_a_target_is_fitting_it_as_a_neighbour(model_and_table):
     (fit,) = node_fits(*model_and_table, {1: [0, 4]})
     whole = fit.given([0, 4, 2])
-    ends = Ends.empty(2, 1100)
+    ends = Ends.empty(2, N_ROWS)
     for place, start in enumerate([fit, whole]):
-        start.examine(2, np.ones(1100, bool), ends, place)
+        start.examine(2, np.ones(N_ROWS, bool), ends, place)
     assert np.allclose(ends.null_rows.sum(axis=1), whole.theta[-1])
     assert np.allclose(ends.null_rows[0], ends.null_rows[1])
     assert np.allclose(ends.influence[1], whole.influence[-1])
@@ -226,10 +229,10 @@ def test_examining_a_target_is_fitting_it_as_a_neighbour(model_and_table):
 def test_the_scan_is_the_examination_of_targets_that_have_no_taper(model_and_table):
     fits = node_fits(*model_and_table, {1: [0, 4], 3: [], 5: [4]})
     fits[0].taper.neighbour[2] = 1
-    ends = Ends.empty(3, 1100)
+    ends = Ends.empty(3, N_ROWS)
     for place, fit in enumerate(fits):
-        fit.examine(2, np.ones(1100, bool), ends, place)
-    for sandwich in Sandwich(), Sandwich(np.arange(1100) // 5):
+        fit.examine(2, np.ones(N_ROWS, bool), ends, place)
+    for sandwich in Sandwich(), Sandwich(np.arange(N_ROWS) // 5):
         estimate, error = np.array(scan(fits, sandwich))[..., 2].T
         assert np.allclose(estimate, ends.null_rows.sum(axis=1))
         assert np.allclose(error, sandwich.error(ends.null_rows * [fit.factors for fit in fits]))

@@ -41,7 +41,8 @@ def _about_normal(model: Any, X: Array, _covariates: object = None) -> Array:
     return model.transform(X) ** (1 / model.root_order)
 
 
-def _screen(X: Array, settings: Settings) -> Screening:
+def _screen(ranks: Ranks, settings: Settings) -> Screening:
+    X = ranks.values
     model = settings.model
     no_rows = np.zeros(len(X), bool)
     if not settings.reweight:
@@ -50,8 +51,9 @@ def _screen(X: Array, settings: Settings) -> Screening:
         known = ~np.isnan(X.T)
         taper = Taper.narrow(model.cell_scale(X), known)
         return Screening(taper.rows == 0, no_rows, (known & (taper.neighbour == 0)).T, None)
-    table = RankedTable(Ranks.of(_about_normal(model, X)))
-    return screen(table, settings.n_blocks, on_scale=True)
+    if model.nonnegative:
+        ranks = Ranks.of(_about_normal(model, X))
+    return screen(RankedTable(ranks), settings.n_blocks, on_scale=True)
 
 
 def _whole_rows(X: Array, screening: Screening) -> Screening:
@@ -157,9 +159,10 @@ class ModelRoute:
 
     def __init__(self, X: Array, settings: Settings, design: Design) -> None:
         model = settings.model
-        screening = _screen(X, settings)
+        ranks = Ranks.of(X)
+        screening = _screen(ranks, settings)
         scoring = read_scores(
-            RankedTable(Ranks.of(X), 0, settings.reading == "ranked"),
+            RankedTable(ranks, 0, settings.reading == "ranked"),
             screening if model.rectangular else _whole_rows(X, screening),
         )
         scored = allow_for_dependence(scoring.scored, design.clusters)

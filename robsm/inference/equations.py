@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['BLOCK_ROWS', 'RIDGE', 'IDENTIFIED', 'EMPTY', 'FEWEST_FREE', 'MOST_LEVERAGE', 'inverse', 'identified', 'kish_size',
-           'leverage_factors', 'Equation', 'Ends', 'NodeFit']
+           'leverage_factor', 'Equation', 'Ends', 'NodeFit']
 
 # %% ../../nbs/inference/equations.ipynb #494d7ecc
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,41 +32,35 @@ def _multiply(a: Array, b: Array, out: Array) -> None:
         out[i] = a[i] * b[i]
 
 
-@jit
-def _add_dots(rows: Array, vector: Array, out: Array) -> None:
-    """Add `rows` (k, n) @ `vector` (n,) to the first k entries of `out`."""
-    for a in range(len(rows)):
-        out[a] += _dot(rows[a], vector)
-
-
-@jit
-def _combine(factors: Array, rows: Array, out: Array) -> None:
-    """Write the first k `factors` @ `rows` (k, n) to `out` (n,), for k of at least 1."""
-    for a in range(0, len(rows), 2):  # two at a time, which halves the passes over `out`
-        b = min(a + 1, len(rows) - 1)
-        first = factors[a]
-        second = factors[b] if b > a else 0.0
-        for i in range(len(out)):
-            out[i] = (out[i] if a else 0.0) + first * rows[a, i] + second * rows[b, i]
-
-
 BLOCK_ROWS = 1024  # of each statistic at once, which then stay in the cache
 
 
 @jit
-def _gram(z: Array, w: Array) -> Array:
-    """Σ w·zzᵀ (s, s), for `z` (s, n) and `w` (n,)."""
-    gamma = np.zeros((len(z), len(z)))
-    buffer = np.empty(BLOCK_ROWS)
-    for start in range(0, len(w), BLOCK_ROWS):
-        stop = min(start + BLOCK_ROWS, len(w))
-        weighted = buffer[: stop - start]
-        for a in range(len(z)):
-            _multiply(w[start:stop], z[a, start:stop], weighted)
-            for b in range(a + 1):
-                gamma[a, b] += _dot(weighted, z[b, start:stop])
-                gamma[b, a] = gamma[a, b]
-    return gamma
+def _add_dots(rows: Array, start: int, vector: Array, out: Array) -> None:
+    """Add `rows` (k, n), in a block from `start`, times `vector` to `out`'s first k entries."""
+    for a in range(len(rows)):
+        out[a] += _dot(vector, rows[a, start:])
+
+
+@jit
+def _combine(factors: Array, rows: Array, start: int, out: Array) -> None:
+    """Write the first k > 0 `factors` times `rows` (k, n), in a block from `start`, to `out`."""
+    for a in range(0, len(rows), 2):  # two at a time, which halves the passes over `out`
+        b = min(a + 1, len(rows) - 1)
+        first, second = factors[a], factors[b] if b > a else 0.0
+        one, other = rows[a, start:], rows[b, start:]
+        for i in range(len(out)):
+            out[i] = (out[i] if a else 0.0) + first * one[i] + second * other[i]
+
+
+@jit
+def _add_gram(z: Array, start: int, w: Array, work: Array, gamma: Array) -> None:
+    """Add Σ w·zzᵀ to `gamma` (s, s), for `z` (s, n) in a block from `start`."""
+    for a in range(len(z)):
+        _multiply(w, z[a, start:], work)
+        _add_dots(z[: a + 1], start, work, gamma[a])
+        for b in range(a):
+            gamma[b, a] = gamma[a, b]
 
 
 RIDGE = 1e-12  # of each statistic's sum of squares: it keeps exact copies solvable
@@ -127,12 +121,9 @@ def kish_size(weights: Array) -> float:
 
 
 @jit
-def leverage_factors(leverage: Array) -> Array:
-    """Return by how much each row's term (n,) would be larger, had the fit left that row out."""
-    factors = np.empty(len(leverage))
-    for i in range(len(leverage)):
-        factors[i] = 1 / (1 - (MOST_LEVERAGE if leverage[i] > MOST_LEVERAGE else leverage[i]))
-    return factors
+def leverage_factor(leverage: Any) -> Any:
+    """Return by how much a row's term would be larger, had the fit left that row out."""
+    return 1 / (1 - np.minimum(leverage, MOST_LEVERAGE))
 
 
 class Equation(NamedTuple):
@@ -164,7 +155,14 @@ class Equation(NamedTuple):
     @classmethod
     def of(cls, terms: NodeTerms, taper: Taper, j: int, neighbours: Indices) -> "Equation":
         """Return that of node `j`, with edges to its `neighbours`."""
-        return cls(*_equation(terms, taper.node[j], taper.slope[j], taper.neighbour, neighbours))
+        size = len(terms.own) + len(neighbours)
+        # NumPy asks for large pages, so its memory is quicker to fill than a kernel's own.
+        room = np.empty((3 + size + (len(terms.own) if terms.shared else size), len(terms.w)))
+        W, w, offset = room[0], room[1], room[2]
+        z, bend = room[3 : 3 + size], room[3 + size :]
+        equation = cls(W, w, offset, z, bend, np.zeros((size, size)), np.zeros(size))
+        _fill(equation, terms, taper.node[j], taper.slope[j], taper.neighbour, neighbours)
+        return equation
 
     def psi(self, theta: Array) -> Array:
         """Return the rows' estimating functions (s, n) at `theta` (s,)."""
@@ -174,44 +172,43 @@ class Equation(NamedTuple):
 
 
 @jit
-def _equation(
-    terms: NodeTerms, node: Array, slope: Array, factors: Array, neighbours: Indices
-) -> tuple[Array, Array, Array, Array, Array, Array, Array]:
+def _fill(
+    equation: Equation,
+    terms: NodeTerms,
+    node: Array,
+    slope: Array,
+    cells: Array,
+    neighbours: Indices,
+) -> None:
+    W, w, offset, z, bend, gamma, g = equation
     n_own, n = terms.own.shape
-    size = n_own + len(neighbours)
-    W = np.empty(n)
-    w = np.empty(n)
-    offset = np.empty(n)
     for i in range(n):
         W[i] = 1
     for k in neighbours:
         for i in range(n):
-            W[i] *= factors[k, i]
+            W[i] *= cells[k, i]
     for i in range(n):
         offset[i] = W[i] * (node[i] * terms.drift[i] + slope[i] * terms.lever[i])
     for i in range(n):
         W[i] *= node[i] if terms.w[i] > 0 else 0.0
     _multiply(W, terms.w, w)
-
-    z = np.empty((size, n))
-    bend = np.empty((size if len(terms.pair_bend) else n_own, n))
-    g = np.empty(size)
-    for a in range(size):
+    for a in range(len(z)):
         statistic = terms.own[a] if a < n_own else terms.pairs[neighbours[a - n_own]]
         for i in range(n):
             z[a, i] = statistic[i]
-        g[a] = _dot(offset, statistic)
     for a in range(len(bend)):
         plain = terms.own_bend[a] if a < n_own else terms.pair_bend[neighbours[a - n_own]]
         _multiply(W, plain, bend[a])
-        g[a] += _dot(W, plain)
-    return W, w, offset, z, bend, _gram(z, w), g
+        g[a] = _dot(W, plain)
+    work = np.empty(BLOCK_ROWS)
+    for start in range(0, n, BLOCK_ROWS):
+        _add_gram(z, start, w[start:], work[: n - start], gamma)
+        _add_dots(z, start, offset[start : start + BLOCK_ROWS], g)
 
 
 @jit
-def _solve(
-    equation: Equation, n_own: int
-) -> tuple[Array, Array, Array, Array, Array, Array, float]:
+def _solve(equation: Equation, n_own: int, out: Array) -> tuple[Array, Array, float]:
+    """Return Γ⁻¹, θ and the effective n. `out` (2 + s, n) gets a `NodeFit`'s rows, in order."""
     W, w, offset, z, bend, gamma, g = equation
     size, n = z.shape
     inverted = inverse(gamma)
@@ -225,24 +222,28 @@ def _solve(
     effective_n = kish_size(W)
     usable = effective_n > size + FEWEST_FREE and identified(own)
 
-    residual = np.empty(n)
-    leverage = np.empty(n)
-    influence = np.empty((size, n))
-    _combine(theta, z, residual)
-    for i in range(n):
-        residual[i] = w[i] * residual[i] + offset[i]
-        leverage[i] = 0.0 if usable else np.nan
-    for a in range(size):
-        _combine(inverted[a], z, influence[a])
-        for i in range(n):
-            leverage[i] += w[i] * z[a, i] * influence[a, i]
-    factors = leverage_factors(leverage)
-    bent = np.empty(n)
-    for a in range(size):
-        _combine(inverted[a], bend, bent)
-        for i in range(n):
-            influence[a, i] = -factors[i] * (residual[i] * influence[a, i] + bent[i])
-    return inverted, theta, residual, leverage, factors, influence, effective_n
+    work = np.empty(BLOCK_ROWS)
+    for start in range(0, n, BLOCK_ROWS):
+        stop = start + BLOCK_ROWS
+        residual, factors = out[0, start:stop], out[1, start:stop]
+        weights, offsets, leverage = w[start:], offset[start:], work[: len(residual)]
+        _combine(theta, z, start, residual)
+        for i in range(len(residual)):
+            residual[i] = weights[i] * residual[i] + offsets[i]
+            leverage[i] = 0.0 if usable else np.nan
+        for a in range(size):
+            statistic, solved = z[a, start:], out[2 + a, start:stop]
+            _combine(inverted[a], z, start, solved)
+            for i in range(len(solved)):
+                leverage[i] += weights[i] * statistic[i] * solved[i]
+        for i in range(len(factors)):
+            factors[i] = leverage_factor(leverage[i])
+        for a in range(size):
+            influence, bent = out[2 + a, start:stop], work[: len(residual)]
+            _combine(inverted[a], bend, start, bent)
+            for i in range(len(influence)):
+                influence[i] = -factors[i] * (residual[i] * influence[i] + bent[i])
+    return inverted, theta, effective_n
 
 # %% ../../nbs/inference/equations.ipynb #25b3e4bf
 class Ends(NamedTuple):
@@ -269,9 +270,40 @@ class Ends(NamedTuple):
 
 
 @jit
+def _regress(
+    equation: Equation, z_k: Array, tau: Array, held: int
+) -> tuple[Array, Array, Array, float]:
+    """Γ, the slopes b, −θ at the fit without the edge, and Γ_kk, on rows weighted by `tau`."""
+    _, w, offset, z, bend, _, _ = equation
+    size, n = z.shape
+    gamma = np.zeros((size, size))
+    sums = np.zeros((4, size))
+    cross, g, slopes, theta = sums[0], sums[1], sums[2], sums[3]
+    total = 0.0
+    room = np.empty((2, BLOCK_ROWS))
+    for start in range(0, n, BLOCK_ROWS):
+        factors = tau[start : start + BLOCK_ROWS]
+        weights, work = room[0, : len(factors)], room[1, : len(factors)]
+        _multiply(factors, w[start:], weights)
+        _add_gram(z, start, weights, work, gamma)
+        _multiply(weights, z_k[start:], work)
+        total += _dot(work, z_k[start:])
+        _add_dots(z, start, work, cross)
+        _multiply(factors, offset[start:], work)
+        _add_dots(z, start, work, g)
+        _add_dots(bend, start, factors, g)
+    if held >= 0:
+        gamma[held, held] = 0  # a neighbour must not explain its own edge away
+    inverted = inverse(gamma)
+    for a in range(size):
+        slopes[a] = _dot(inverted[a], cross)
+        theta[a] = _dot(inverted[a], g)
+    return gamma, slopes, theta, total
+
+
+@jit
 def _examine(
     equation: Equation,
-    leverage: Array,
     factors: Array,
     target: tuple[Array, Array, Array, Mask],
     held: int,
@@ -279,63 +311,51 @@ def _examine(
     influence: Array,
 ) -> float:
     """Fill the last two, and return the correction. `held` is the target's place in θ, or −1."""
-    W, w_node, offset, z, bend, _, _ = equation
+    W, w, offset, z, bend, _, _ = equation
     z_k, bend_k, cell, known = target
     size, n = z.shape
-    tau = np.empty(n)
-    w = np.empty(n)
-    left = np.empty(n)
-    work = np.empty(n)
+    tau = influence  # its memory holds τ, then each row's share of the curvature, and then itself
     for i in range(n):
         tau[i] = known[i] * (cell[i] if held < 0 else 1.0)
-    _multiply(tau, w_node, w)
-    gamma = _gram(z, w)
-    if held >= 0:
-        gamma[held, held] = 0  # a neighbour must not explain its own edge away
-    inverted = inverse(gamma)
+    gamma, slopes, theta, total = _regress(equation, z_k, tau, held)
+    _multiply(tau, W, null_rows)
+    few = kish_size(null_rows) <= size + (held < 0) + FEWEST_FREE
 
-    sums = np.zeros((4, size))
-    cross, g, slopes, theta = sums[0], sums[1], sums[2], sums[3]
-    _multiply(w, z_k, work)
-    total = _dot(work, z_k)
-    _add_dots(z, work, cross)
-    _multiply(tau, offset, work)
-    _add_dots(z, work, g)
-    _add_dots(bend, tau, g)
-    _add_dots(inverted, cross, slopes)
-    _add_dots(inverted, g, theta)  # with the opposite sign
-
-    _combine(slopes, z, left)
     curvature = RIDGE * total
-    for i in range(n):
-        left[i] = z_k[i] - left[i]
-        w[i] *= left[i] ** 2
-        curvature += w[i]
     for a in range(size):
         curvature += RIDGE * slopes[a] ** 2 * gamma[a, a]
-    _multiply(tau, W, work)
-    few = kish_size(work) <= size + (held < 0) + FEWEST_FREE
+    estimate = 0.0
+    room = np.empty((2, BLOCK_ROWS))
+    for start in range(0, n, BLOCK_ROWS):
+        rows = null_rows[start : start + BLOCK_ROWS]
+        left, fitted = room[0, : len(rows)], room[1, : len(rows)]
+        _combine(slopes, z, start, left)
+        _combine(theta, z, start, fitted)
+        _combine(slopes, bend, start, rows)
+        taper, plain = W[start:], bend_k[start : start + BLOCK_ROWS]
+        for i in range(len(plain)):
+            rows[i] -= taper[i] * plain[i]
+        statistic, weights, offsets, own = z_k[start:], w[start:], offset[start:], tau[start:]
+        for i in range(len(rows)):
+            left[i] = statistic[i] - left[i]
+            rows[i] = own[i] * (rows[i] + (weights[i] * fitted[i] - offsets[i]) * left[i])
+            estimate += rows[i]
+        for i in range(len(rows)):
+            own[i] *= weights[i] * left[i] ** 2
+            curvature += own[i]
     # A copy of a neighbour cannot be tested, but a copy of the node is the strongest of edges.
     repeats = curvature <= IDENTIFIED * total and slopes[0] ** 2 * gamma[0, 0] <= total / 2
     unit = np.nan if few or repeats else 1 / curvature
 
-    _combine(theta, z, work)
-    _combine(slopes, bend, null_rows)
-    for i in range(len(bend_k)):
-        null_rows[i] -= W[i] * bend_k[i]
-    estimate = 0.0
+    widened = 0.0
     for i in range(n):
-        null_rows[i] = unit * tau[i] * (null_rows[i] + (w_node[i] * work[i] - offset[i]) * left[i])
-        estimate += null_rows[i]
-    _multiply(null_rows, factors, work)
-    correction = np.sqrt(_dot(work, work) / max(_dot(null_rows, null_rows), TINY))
-    if held < 0:
-        for i in range(n):
-            work[i] = leverage[i] + unit * w[i]  # the second is the leverage on the edge itself
-        factors = leverage_factors(work)
+        null_rows[i] *= unit
+        widened += (factors[i] * null_rows[i]) ** 2
     for i in range(n):
-        influence[i] = factors[i] * (null_rows[i] - estimate * unit * w[i])
-    return correction
+        share = unit * influence[i]  # the row's leverage on the edge itself
+        factor = factors[i] if held >= 0 else leverage_factor(1 - 1 / factors[i] + share)
+        influence[i] = factor * (null_rows[i] - unit * estimate * share)
+    return np.sqrt(widened / max(_dot(null_rows, null_rows), TINY))
 
 
 class NodeFit:
@@ -350,8 +370,8 @@ class NodeFit:
     theta : ndarray of shape (s,)
     residual : ndarray of shape (n,)
         The factor of z in each row's estimating function.
-    leverage, factors : ndarray of shape (n,)
-        The second are the `leverage_factors`. NaN if the equation can give no standard error.
+    factors : ndarray of shape (n,)
+        Each row's `leverage_factor`. NaN if the equation can give no standard error.
     influence : ndarray of shape (s, n)
         Each row's share of the error of `theta`.
     effective_n : float
@@ -364,15 +384,9 @@ class NodeFit:
         self.neighbours = neighbours
         self.edges = slice(len(terms.own), None)
         self.equation = Equation.of(terms, taper, j, neighbours)
-        (
-            self.inverse,
-            self.theta,
-            self.residual,
-            self.leverage,
-            self.factors,
-            self.influence,
-            self.effective_n,
-        ) = _solve(self.equation, len(terms.own))
+        rows = np.empty((2 + len(self.equation.z), len(terms.w)))
+        self.inverse, self.theta, self.effective_n = _solve(self.equation, len(terms.own), rows)
+        self.residual, self.factors, self.influence = rows[0], rows[1], rows[2:]
 
     def given(self, neighbours: list[int]) -> "NodeFit":
         """Return the same node's fit with other `neighbours`."""
@@ -384,7 +398,6 @@ class NodeFit:
         bend = self.terms.pair_bend
         ends.correction[place] = _examine(
             self.equation,
-            self.leverage,
             self.factors,
             (
                 self.terms.pairs[k],

@@ -122,7 +122,7 @@ class TaperedTable:
             U = model.transform(table.X).T.copy()
             for j in order[self._gap_shares[order] > MANY_GAPS]:
                 fit = NodeFit(table.nodes(j), table.taper, j, conditioning[j])
-                if not np.isnan(fit.leverage[0]):
+                if not np.isnan(fit.factors[0]):
                     pull = -fit.theta[fit.edges] @ U[fit.neighbours] / model.divisor
                     gaps = ~self.known[j]
                     U[j, gaps] = draw_given_pull(U[j], pull, ~gaps, uniforms.of(j, gaps, seed))
