@@ -115,6 +115,7 @@ website:
           - screening/compositions.ipynb
           - analysis/compare.ipynb
           - graph/influence.ipynb
+          - graph/shortest_paths.ipynb
           - graph/group_tests.ipynb
           - graph/lags.ipynb
       - section: Reference

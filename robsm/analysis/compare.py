@@ -27,6 +27,7 @@ from ..graph.decision import benjamini_hochberg
 from ..graph.edge_tests import examine_pairs
 from ..graph.group_tests import Group, GroupTests, examine_groups
 from ..graph.influence import row_influences
+from ..graph.pair_regressions import NodeRegressions
 from ..graph.pair_tests import PairTests, pairs_at
 
 # %% ../../nbs/analysis/compare.ipynb #20b4627a
@@ -34,7 +35,7 @@ def _weigh(result: Result, sets: list[Indices]) -> tuple[PairTests, Callable[[In
     """Test all pairs of a fit on other conditioning `sets`, and return the rows' influences too."""
     scored, route = result.scored, result.route
     if not isinstance(route, ModelRoute):
-        return examine_pairs(scored, sets), partial(row_influences, scored, sets)
+        return examine_pairs(scored, sets), partial(row_influences, NodeRegressions(scored, sets))
     places = np.arange(len(result.tests.z))
     weight, error = np.empty((2, len(places)))
     for block in chunks(len(places), len(scored.kept)):

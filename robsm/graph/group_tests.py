@@ -51,8 +51,8 @@ class Group(NamedTuple):
         return sums / np.sqrt(np.vecdot(sums, sums) + 1e-300)[:, None]
 
     def blocks(self, count: int) -> Iterator[slice]:
-        """Cut `count` pairs into blocks whose influences take little memory."""
-        return chunks(count, max(self.members.shape), 4 * BATCH)
+        """Cut `count` pairs into blocks whose influences stay in the cache."""
+        return chunks(count, max(self.members.shape), BATCH)
 
 
 class GroupTests(NamedTuple):

@@ -9,35 +9,26 @@ __all__ = ['row_influences']
 import numpy as np
 
 from .._base.checks import Array, Indices
-from .pair_regressions import inverse_on
-from .scores import ScoredTable
+from .corrections import end_residuals
+from .pair_regressions import NodeRegressions
 
 # %% ../../nbs/graph/influence.ipynb #2b0a44a0
 def _slope_influences(
-    scored: ScoredTable, j: int, given: Indices, targets: Indices
+    fits: NodeRegressions, nodes: Indices, targets: Indices
 ) -> tuple[Array, Array]:
-    """Return the influences (t, n) on node `j`'s slopes on `targets` (t,), and its σ (t,)."""
-    S = scored.correlation
-    inverse = inverse_on(S, given)
-    held = scored.scores[given]
-    filters = -S[targets[:, None], given] @ inverse
-    inside, places = np.nonzero(targets[:, None] == given)  # these are regressed on the rest
-    filters[inside] = inverse[places] / inverse[places, places, None]
-    filters[inside, places] = 0
-    both = scored.known[j] & scored.known[targets]
-    left = (scored.scores[targets] + filters @ held) * both
+    """Return the influences (E, n) on the slopes of `nodes` (E,) on `targets` (E,), and σ (E,)."""
+    residuals, left = end_residuals(fits, nodes.copy(), targets.copy())
     squares = np.vecdot(left, left)[:, None] + 1e-300
-    residuals = (scored.scores[j] - S[j, given] @ inverse @ held) * both
     residuals -= left * (np.vecdot(residuals, left)[:, None] / squares)
-    return residuals * left / squares, np.sqrt(np.vecdot(residuals, residuals) + 1e-300)
+    left *= residuals
+    left /= squares
+    return left, np.sqrt(np.vecdot(residuals, residuals) + 1e-300)
 
 
-def row_influences(scored: ScoredTable, conditioning: list[Indices], pairs: Indices) -> Array:
+def row_influences(fits: NodeRegressions, pairs: Indices) -> Array:
     """Return the rows' influences (E, n) on the weights of some `pairs` (E, 2)."""
-    influences = np.empty((2, len(pairs), len(scored.kept)))
-    sigmas = np.empty((2, len(pairs), 1))
-    for j in np.unique(pairs).tolist():
-        edges, ends = np.nonzero(pairs == j)
-        found = _slope_influences(scored, j, conditioning[j], pairs[edges, 1 - ends])
-        influences[ends, edges], sigmas[ends, edges, 0] = found
-    return (influences * (sigmas[::-1] / sigmas)).mean(axis=0)
+    forth, sigma_j = _slope_influences(fits, *pairs.T)
+    back, sigma_k = _slope_influences(fits, *pairs.T[::-1])
+    forth *= (sigma_k / sigma_j / 2)[:, None]
+    back *= (sigma_j / sigma_k / 2)[:, None]
+    return np.add(forth, back, out=forth)

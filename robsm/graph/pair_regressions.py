@@ -90,8 +90,9 @@ class NodeRegressions:
             self.inverses.append((nodes, inverse))
         self.variances = np.maximum(1 - np.vecdot(self.slopes, own), COLLINEAR)
 
+    @cached_property
     def packed_inverses(self) -> tuple[Array, Indices]:
-        """Return the inverses end to end without their padding, and where each starts (m,)."""
+        """The inverses end to end without their padding, and where each starts (m,)."""
         parts = []
         for nodes, inverse in self.inverses:
             used = self.used[nodes, : inverse.shape[1]]

@@ -127,7 +127,6 @@ def _chain_of_regressions(
     S: Array,
     variances: Array,
     closeness: Array,
-    n_given: int,
     n: float,
     cutoff: float,
     search: Search,
@@ -138,23 +137,32 @@ def _chain_of_regressions(
 ) -> tuple[int, float]:
     """Take the columns in turn, regress each on earlier ones, and add its term to `precision`.
 
-    The given columns come first. After them, the next is that of the greatest `closeness` to an
-    earlier one. Return the number of chosen slopes, and the sum of the residuals' log variances.
+    The next is always that of the greatest `closeness` to an earlier one.
+    Return the number of chosen slopes, and the sum of the residuals' log variances.
     """
     m = len(S)
     chosen, basis, left, shared = search
+    none_forced = len(chosen[:0])  # numba would compile the search again for a literal 0
     count = 0
     log_volume = 0.0
     for place in range(m):
-        j = place if place < n_given else -1
-        for k in range(m if j < 0 else 0):
+        j = -1
+        for k in range(m):
             if not earlier[k] and (j < 0 or closeness[k] > closeness[j]):
                 j = k
-        forced = min(place, n_given)
-        for a in range(forced):
-            chosen[a] = a
         size, variance = forward_selection(
-            S, variances, earlier, j, forced, len(basis), n, cutoff, chosen, basis, left, shared
+            S,
+            variances,
+            earlier,
+            j,
+            none_forced,
+            len(basis),
+            n,
+            cutoff,
+            chosen,
+            basis,
+            left,
+            shared,
         )
         for a in range(size - 1, -1, -1):
             slopes[a] = basis[a, j]
@@ -168,9 +176,9 @@ def _chain_of_regressions(
                 precision[chosen[a], chosen[b]] += slopes[a] * slopes[b] / variance
         order[place] = j
         earlier[j] = True
-        for k in range(m if place >= n_given else 0):
+        for k in range(m):
             closeness[k] = max(closeness[k], S[j, k] ** 2 / (variances[j] * variances[k]))
-        count += size - forced
+        count += size
         log_volume += np.log(variance)
     return count, log_volume
 
@@ -265,6 +273,23 @@ ROWS_PER_SLOPE = 5  # with fewer, a regression fits its own noise
 FIRST_ONLY = 1e-12  # so small that centrality picks the first column, and closeness the others
 
 
+def _regress_in_turn(
+    S: Array, variances: Array, n: float, cutoff: float
+) -> tuple[Array, Indices, int, float]:
+    """Return the precision (m, m), the order (m,), the number of slopes and the log volume."""
+    m = len(S)
+    shares = [S[rows] ** 2 @ (1 / variances) for rows in chunks(m, m, 2**16)]
+    closeness = FIRST_ONLY * np.concatenate(shares) / variances
+    most = min(max(int(n / ROWS_PER_SLOPE), 1), m)
+    order = np.empty(m, np.int64)
+    precision = np.zeros((m, m))
+    room = Search.empty(most, m), np.zeros(m, bool), np.empty(most + 1)
+    n_slopes, log_volume = _chain_of_regressions(
+        S, variances, closeness, float(n), float(cutoff), *room, order, precision
+    )
+    return precision, order, n_slopes, log_volume
+
+
 def fit_sparse_cholesky(
     moments: Moments, n_given: int = 0, noise: Array | float = 0.0, cutoff: float | None = None
 ) -> SparseCholesky:
@@ -289,33 +314,28 @@ def fit_sparse_cholesky(
     if cutoff is None:
         cutoff = np.sqrt(2 * np.log(max((m - n_given) ** 2 / n, 1)))
     variances = S.diagonal() + noise + RIDGE
-    centrality = np.concatenate([S[rows] ** 2 @ (1 / variances) for rows in chunks(m, m, 2**16)])
-    centrality /= variances
-    most = min(n_given + max(int((n - n_given) / ROWS_PER_SLOPE), 1), m)
-    order = np.empty(m, np.int64)
-    precision = np.zeros((m, m))
-    room = Search.empty(most, m), np.zeros(m, bool), np.empty(most + 1)
-    n_slopes, log_volume = _chain_of_regressions(
-        S,
-        variances,
-        FIRST_ONLY * centrality,
-        n_given,
-        float(n),
-        float(cutoff),
-        *room,
-        order,
-        precision,
-    )
+    q = n_given
+    given_precision = S[:q, :q].copy()
+    left, left_variances = S, variances
+    if q:  # every regression holds them, so they are taken out once
+        np.fill_diagonal(given_precision, variances[:q])
+        given_volume = np.linalg.slogdet(given_precision)[1]
+        given_precision = np.linalg.inv(given_precision)
+        effects = S[q:, :q] @ given_precision
+        left = S[q:, q:] - effects @ S[:q, q:]
+        left_variances = np.maximum(variances[q:] - np.vecdot(effects, S[q:, :q]), RIDGE)
+    precision, order, n_slopes, log_volume = _regress_in_turn(left, left_variances, n - q, cutoff)
+    if q:
+        cross = precision @ -effects
+        precision = np.block([[given_precision - effects.T @ cross, cross.T], [cross, precision]])
+        order = np.concatenate([np.arange(q), q + order])
+        log_volume += given_volume
     # A slope that was selected from many costs more degrees of freedom than a fixed one.
     freedom = min(1 + n_given + n_slopes / m * (1 + cutoff**2 / 2), n / 2)
     optimism = (n + freedom) / max(n - freedom - 2, 1)
-    given = S[:n_given, :n_given].copy()
-    if n_given:
-        np.fill_diagonal(given, variances[:n_given])
-        given = np.linalg.inv(given)
     places = np.flatnonzero(precision != 0)
     pattern = places.searchsorted(m * np.arange(m + 1)), places % m
     entries = precision.take(places)
     return SparseCholesky(
-        mean, variances, pattern, entries, order, given, n_slopes, log_volume, optimism
+        mean, variances, pattern, entries, order, given_precision, n_slopes, log_volume, optimism
     )
