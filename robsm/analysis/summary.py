@@ -25,6 +25,7 @@ from robsm.graph.pair_tests import (
     MONOTONE,
     NOMINAL,
 )
+from ..graph.refit import shrinkage_notes
 
 # %% ../../nbs/analysis/summary.ipynb #e90d3843
 NAMED_PAIRS = 10  # there may be millions
@@ -212,6 +213,15 @@ class Summary(str):
         return cls("\n".join(f"{heading + ':':11}{text}" for heading, text in lines))
 
 
+def _solver(result: Result) -> str:
+    if result.settings.on_scores:  # nothing else here needs the refit, which can be slow
+        converged = result.choice.solution.status == "converged"
+        notes = shrinkage_notes(result.problem, result.edges)
+    else:
+        converged, notes = result.converged, result.estimate.notes
+    return "; ".join(["converged" if converged else "did not converge", *notes])
+
+
 def summarize(
     result: Result,
     margins: pd.DataFrame,
@@ -220,7 +230,6 @@ def summarize(
     more: Sequence[tuple[str, str]] = (),
 ) -> Summary:
     """Return what a methods section needs to say of a fit."""
-    state = "converged" if result.converged else "did not converge"
     return Summary.of(
         [
             ("Model", _model(result)),
@@ -234,7 +243,7 @@ def summarize(
             *_unsigned_edges(result, margins.index),
             *_network_lines(result),
             *more,
-            ("Solver", "; ".join([state, *result.estimate.notes])),
+            ("Solver", _solver(result)),
             *(("Note", note) for note in _notes(result)),
         ]
     )

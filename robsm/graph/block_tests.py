@@ -54,7 +54,7 @@ def _tail_factor(terms: Terms, sides: list[tuple[Array, Indices]], n: float) -> 
     """Return the square of what the corrections leave of z, for two sums of terms."""
     scored = terms.scored
     variates = np.array([weights @ scored.scores[used] for weights, used in sides])
-    known = np.logical_and(*(scored.known[used[0]] for _, used in sides))
+    known = scored.known[[used[0] for _, used in sides]]
     clusters = summed_clusters(scored.clusters)
     examined = examine_pair(variates, known, clusters)
     z = np.sqrt(-n * np.log1p(-examined[:, 1].clip(1e-300, STRONGEST)))

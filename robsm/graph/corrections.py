@@ -231,16 +231,19 @@ def summed_clusters(clusters: Indices | None) -> Indices:
     return np.empty(0, np.int64)
 
 
-def _cluster_sums(clusters: Indices) -> Array:
-    return np.empty((2, clusters.max(initial=-1) + 1))
+def _examined(ends: _Ends, clusters: Indices) -> Array:
+    out = np.full((len(ends.nodes), 5), np.nan)
+    pair = np.empty((2, ends.scores.shape[1]))
+    sums = np.empty((2, clusters.max(initial=-1) + 1))
+    _examine_rows(ends, *ends.room(), pair, clusters, sums, out)
+    return out
 
 
 def examine_pair(residuals: Array, known: Mask, clusters: Indices) -> Array:
-    """Return the statistics (1, 5) of two `residuals` (2, n) in the `known` rows (n,)."""
-    out = np.array([np.count_nonzero(known), *[np.nan] * 4])
-    a, b = np.ascontiguousarray(residuals * known)
-    _examine_pair(a, b, clusters, _cluster_sums(clusters), out)
-    return out[None]
+    """Return the statistics (1, 5) of two `residuals` (2, n), whose cells are `known` (2, n)."""
+    zero = np.zeros(1, np.int64)
+    no_set = zero, zero[None], np.zeros((1, 1)), np.empty(0), zero
+    return _examined(_Ends(residuals, known, np.eye(2), *no_set, zero, zero + 1), clusters)
 
 
 def examine_rows(
@@ -255,11 +258,7 @@ def examine_rows(
     def examine(start: int, stop: int) -> None:
         some = order[start:stop]
         ends = every_end._replace(nodes=nodes[some], targets=targets[some])
-        found = np.full((len(some), 5), np.nan)
-        _examine_rows(
-            ends, *ends.room(), np.empty((2, n)), clusters, _cluster_sums(clusters), found
-        )
-        out[some] = found
+        out[some] = _examined(ends, clusters)
 
     over_ranges(examine, len(nodes), 50 * len(nodes) * n)
     return out

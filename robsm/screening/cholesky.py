@@ -146,9 +146,9 @@ def _chain_of_regressions(
     count = 0
     log_volume = 0.0
     for place in range(m):
-        j = -1
+        j = m
         for k in range(m):
-            if not earlier[k] and (j < 0 or closeness[k] > closeness[j]):
+            if not earlier[k] and (j == m or closeness[k] > closeness[j]):
                 j = k
         size, variance = forward_selection(
             S,
