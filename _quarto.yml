@@ -84,6 +84,7 @@ website:
           - graph/conditioning.ipynb
           - graph/edge_tests.ipynb
           - graph/terms.ipynb
+          - graph/curved_terms.ipynb
           - graph/curvature.ipynb
           - graph/block_tests.ipynb
           - graph/selection.ipynb
@@ -115,7 +116,6 @@ website:
           - screening/compositions.ipynb
           - analysis/compare.ipynb
           - graph/influence.ipynb
-          - graph/shortest_paths.ipynb
           - graph/group_tests.ipynb
           - graph/lags.ipynb
       - section: Reference
@@ -136,6 +136,8 @@ website:
           - analysis/options.ipynb
           - analysis/preparation.ipynb
           - analysis/scores_route.ipynb
+          - analysis/encoder.ipynb
+          - analysis/adjustment.ipynb
           - analysis/report.ipynb
           - analysis/summary.ipynb
           - analysis/cautions.ipynb
@@ -155,6 +157,7 @@ website:
           - analysis/libraries.ipynb
           - analysis/lagged_edges.ipynb
           - graph/predictability.ipynb
+          - graph/shortest_paths.ipynb
           - analysis/dates.ipynb
           - analysis/priors.ipynb
           - analysis/table_checks.ipynb

@@ -178,7 +178,7 @@ STEPS = {
         2,
     ),
     "whitened clusters": Step(
-        "analysis.scores_route.find_filter",
+        "analysis.adjustment.find_filter",
         no_filter,
         [SMALL, partial(t.sites, [100] * 6, 0.85)],
         "f1",
@@ -186,7 +186,7 @@ STEPS = {
         1,
     ),
     "a whitened series": Step(
-        "analysis.scores_route.find_filter",
+        "analysis.adjustment.find_filter",
         no_filter,
         [SMALL, partial(t.autocorrelated, 0.95)],
         "f1",
@@ -194,7 +194,7 @@ STEPS = {
         1,
     ),
     "series within clusters": Step(
-        "analysis.scores_route.find_filter",
+        "analysis.adjustment.find_filter",
         no_series_filter,
         [normal(400, t.chain, 20, 0.3), panel],
         "fdr",
@@ -202,7 +202,7 @@ STEPS = {
         0.25,
     ),
     "a discount for what is left": Step(
-        "analysis.scores_route.discounted",
+        "analysis.adjustment.discounted",
         lambda scored, *_: scored,
         [normal(1000, t.empty, 12), bent(two_slow_columns)],
         "edges",
@@ -239,3 +239,24 @@ def test_random_walks_keep_their_values():
     """Their histograms are far from normal, and their steps are not."""
     X = t.draw([normal(600, t.chain, 10, 0.5)], FIRST_SEED).X.cumsum(axis=0)
     assert (RobustScoreMatching().fit(X).margins_.reading == "as is").mean() >= 0.8
+
+
+def test_weak_neighbours_that_the_search_misses_complete_the_sets(monkeypatch):
+    def share_held():
+        held = []
+        for seed in range(FIRST_SEED, FIRST_SEED + 6):
+            case = t.draw([normal(100, t.grid, 6, 6)], seed)
+            sets = RobustScoreMatching().fit(case.X).result_.conditioning
+            held += [k in sets[j] for j, k in np.argwhere(case.precision) if j != k]
+        return np.mean(held)
+
+    completed = share_held()
+    monkeypatch.setattr("robsm.graph.edge_tests.MOST_COMPLETED", 0)
+    assert completed > share_held() + 0.07
+
+
+def test_pairs_two_steps_apart_are_not_drawn_toward_their_correlation():
+    """In a chain, the edges' weights grow with their correlations, and no other pair has any."""
+    X = t.draw([normal(2000, t.chain, 30, 0.8)], FIRST_SEED).X
+    # Without the cap on the prior's mean, this is 0.15.
+    assert abs(RobustScoreMatching().fit(X).shrunk_weights_.diagonal(2).mean()) < 0.04

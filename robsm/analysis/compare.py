@@ -23,6 +23,7 @@ from .inputs import Table, name_some, read_labelled
 from .model_route import ModelRoute
 from .pipeline import Result
 from .summary import Summary, level_lines
+from ..graph.corrections import summed_clusters
 from ..graph.decision import benjamini_hochberg
 from ..graph.edge_tests import examine_pairs
 from ..graph.group_tests import Group, GroupTests, examine_groups
@@ -174,7 +175,8 @@ class Comparison:
 
 
 FEWEST_ROWS = 20  # in a group: Fisher's transform is far from normal with fewer
-FEWEST_CLUSTERS = 20  # in a group, to take a variance from their sums
+# An F test allows for few sums, so it makes do with fewer clusters than the edges' tests need.
+FEWEST_CLUSTERS = 20  # in a group
 LARGEST_CLUSTER = 0.1  # of a group's rows: a larger one would decide a sum of squares by itself
 
 
@@ -194,9 +196,7 @@ def _read_groups(groups: Any, table: Table) -> dict[Hashable, Mask]:
 
 def _can_be_summed(clusters: Indices) -> bool:
     """Whether a group has enough `clusters` (n,), all small, to take a variance from their sums."""
-    sizes = np.bincount(clusters)
-    small = sizes.max() <= LARGEST_CLUSTER * sizes.sum()
-    return bool(small and np.count_nonzero(sizes) >= FEWEST_CLUSTERS)
+    return len(summed_clusters(clusters, FEWEST_CLUSTERS, LARGEST_CLUSTER)) > 0
 
 
 def _fit_groups(

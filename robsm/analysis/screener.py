@@ -18,8 +18,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import Array, Mask
 from .cautions import often_outlying
 from .design import Covariates, read_covariates
+from .encoder import Encoder
 from .inputs import DataWarning, Table, align_columns, name_some, read_labelled
-from .scores_route import Encoder
 from ..screening.imputation import Imputer
 from ..screening.margins import Ranks
 from ..screening.ranked_table import RankedTable

@@ -222,11 +222,13 @@ FEWEST_CLUSTERS = 30  # a test on fewer sums has too little power
 LARGEST_CLUSTER = 0.05  # of the rows: a larger one would decide a test on sums by itself
 
 
-def summed_clusters(clusters: Indices | None) -> Indices:
+def summed_clusters(
+    clusters: Indices | None, fewest: int = FEWEST_CLUSTERS, largest: float = LARGEST_CLUSTER
+) -> Indices:
     """Return the `clusters` (n,) if there are enough small ones to test on, and else nothing."""
     if clusters is not None:
         _, codes, sizes = np.unique(clusters, return_inverse=True, return_counts=True)
-        if len(sizes) >= FEWEST_CLUSTERS and sizes.max() <= LARGEST_CLUSTER * len(clusters):
+        if len(sizes) >= fewest and sizes.max() <= largest * len(clusters):
             return codes
     return np.empty(0, np.int64)
 
