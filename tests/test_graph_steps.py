@@ -153,7 +153,7 @@ STEPS = {
         [normal(20_000, t.chain, 10, 0.9), t.missing_given_neighbour],
         "edges",
         9,
-        14,
+        11,
         2,
     ),
     "curved edges": Step("graph.block_tests.LEAST_CURVE", 1, [U_TREE], "power", 0.85, 1),

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['UNEXPLAINED', 'CHANCE', 'RIDGE', 'CLEAR', 'NORMAL_SPREAD', 'MOST_SETS', 'SPARE_ROWS', 'FAR', 'ROUNDS', 'TRIMMED',
-           'NO_EXCEPTIONS', 'COARSE', 'MOST_COLUMNS', 'PROJECTIONS', 'sample_rows', 'column_medians', 'dependent_sets']
+           'COARSE', 'MOST_COLUMNS', 'PROJECTIONS', 'sample_rows', 'column_medians', 'dependent_sets']
 
 # %% ../../nbs/analysis/dependence.ipynb #87be944d
 from functools import lru_cache
@@ -59,7 +59,6 @@ class _Relation(NamedTuple):
 class _Regressions(NamedTuple):
     relations: list[_Relation]
     misfit: Array  # each row's largest standardised leave-one-out residual
-    kurtosis: float  # the largest among the columns' residuals
 
 
 def _regress(Z: Array) -> _Regressions:
@@ -75,12 +74,11 @@ def _regress(Z: Array) -> _Regressions:
     precision = np.linalg.inv(correlation)
     residuals = U @ precision
     leverage = (1 + np.vecdot(residuals, U)) / len(U)
-    squares = residuals**2 / precision.diagonal()
-    kurtosis = float(np.mean(squares**2, axis=0).max(initial=0))
-    misfit = np.sqrt(squares.max(axis=1, initial=0)) / np.maximum(1 - leverage, RIDGE)
+    largest = abs(residuals / np.sqrt(precision.diagonal())).max(axis=1, initial=0)
+    misfit = largest / np.maximum(1 - leverage, RIDGE)
     freedom = len(set(misfit.tolist())) - len(varying)  # a repeated row adds no degree of freedom
     if freedom < 1 or len(varying) < 2 or precision.diagonal().max() < 1 / UNEXPLAINED:
-        return _Regressions([], misfit, kurtosis)
+        return _Regressions([], misfit)
 
     limit = UNEXPLAINED * min(1, 2 * chdtri(freedom, 1 - CHANCE) / freedom) * freedom / len(U)
     free = list(range(len(varying)))
@@ -101,14 +99,13 @@ def _regress(Z: Array) -> _Regressions:
         # A long tail inflates the standard deviation, and the MAD then sets the scale.
         tolerance = 2 * np.sqrt(UNEXPLAINED) * min(1, NORMAL_SPREAD / spread[columns[0]])
         relations.append(_Relation(columns, coefficients, mean[columns] @ coefficients, tolerance))
-    return _Regressions(relations, misfit, kurtosis)
+    return _Regressions(relations, misfit)
 
 # %% ../../nbs/analysis/dependence.ipynb #a244f997
 SPARE_ROWS = 8  # beyond one for each column, which any table fits exactly
 FAR = 12  # MADs, or 8 standard deviations of a normal column
 ROUNDS = 4
 TRIMMED = 0.05  # of the rows, in each round
-NO_EXCEPTIONS = 5  # a kurtosis: a relation that a tenth of the rows break leaves about 10, or more
 COARSE = 12  # distinct values
 
 
@@ -139,12 +136,10 @@ def _search(Z: Array) -> list[Indices]:
     for _ in range(ROUNDS):
         if len(kept) < m + SPARE_ROWS / 2:
             break
-        relations, misfit, kurtosis = _regress(kept)
+        relations, misfit = _regress(kept)
         for relation in relations:
             if found.keys().isdisjoint(relation.columns.tolist()) and _holds(relation, Z):
                 found[int(relation.columns[0])] = np.sort(relation.columns)
-        if kurtosis < NO_EXCEPTIONS and not relations:
-            break
         kept = kept[np.argsort(misfit)[: int((1 - TRIMMED) * len(kept))]]
     return list(found.values())
 
