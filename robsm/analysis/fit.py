@@ -25,7 +25,7 @@ from .lagged_edges import lagged_lines, lagged_table
 from .options import read_design, read_settings, resolve_model
 from .pipeline import Result, fit_table
 from .prediction import NOT_CONVERGED, Prediction
-from .report import margin_table, pair_table, parameter_table
+from .report import pair_table, parameter_table
 from .screener import fitted_screener
 from .settings import Design
 from .summary import summarize
@@ -205,7 +205,7 @@ class RobustScoreMatching(BaseEstimator):
         self
         """
         table = read_labelled(X, min_rows=3, min_columns=2)
-        settings = read_settings(self.get_params(deep=False), table)
+        settings = read_settings(self.__dict__, table)
         design, given = read_design(table, settings, covariates, clusters, time)
         covariate_labels = given.descriptions if given else []
         check_columns(table, libraries=settings.libraries)
@@ -251,7 +251,6 @@ class RobustScoreMatching(BaseEstimator):
         if result.lagged is not None:
             self.lagged_edges_ = lagged_table(result.lagged.tests, table.columns, result.settings)
         self.between_ = None
-        self.margins_ = margin_table(result, table)
         self.loadings_ = result.loadings
         self.model_ = result.settings.model
         self.outliers_ = result.set_aside
@@ -267,6 +266,12 @@ class RobustScoreMatching(BaseEstimator):
         self._covariate_labels = covariate_labels
         self._reading_notes = table.notes
         self._prediction = Prediction(result, table)
+
+    @property
+    def margins_(self) -> pd.DataFrame:
+        """A row for each column: how it was read, and its missing and outlying cells."""
+        check_is_fitted(self)
+        return self._prediction.margins
 
     @property
     def interactions_(self) -> Array:

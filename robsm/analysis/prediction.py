@@ -18,6 +18,7 @@ from scipy.sparse import csr_array
 from .._base.checks import Array, chunks
 from .inputs import DataWarning, Table
 from .pipeline import Result
+from .report import category_counts, margin_table
 from ..estimator import Path, PathWarning, trace_path
 from ..graph.covariance import covariance_of_values, draw_rows, predictive_covariance
 from ..graph.pair_tests import CURVED
@@ -54,6 +55,8 @@ class Prediction:
         self.result = result
         self.levels = table.levels
         self.columns = table.columns if table.named_columns else None
+        self.labels = table.columns
+        self.n_categories = category_counts(table)
         self.totals = [Totals.of(table.values[:, part]) for part in result.settings.libraries]
         self.some_rows = table.values[:: 1 + len(table.values) // MOST_SCALE_ROWS].copy()
         self.checksum = _checksum(table.values)
@@ -68,6 +71,11 @@ class Prediction:
                 f"{what} describes a Gaussian, which has no place for nominal columns. Fit the "
                 "table without them, or with them as `covariates`."
             )
+
+    @cached_property
+    def margins(self) -> pd.DataFrame:
+        """How each column was read."""
+        return margin_table(self.result, self.labels, self.levels, self.n_categories)
 
     @cached_property
     def parameters(self) -> tuple[Array, Array]:

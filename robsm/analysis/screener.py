@@ -38,7 +38,7 @@ class _Predictor:
         self.X[learned.outlying[:, q : q + len(table.columns)]] = np.nan
         self.covariates = covariates[learned.rows]
         self.nominal = table.nominal_places
-        self.coded = table.columns.isin(list(table.levels))
+        self.coded = np.array([name in table.levels for name in table.columns.tolist()])
 
     def judge(self, X: Array, covariates: Array) -> Flags:
         """Flag the rows (n,) and the cells (n, m) of `X`, given their `covariates` (n, q)."""

@@ -16,6 +16,7 @@ from .._base.checks import Array, Indices, Mask
 from .dependence import column_medians, dependent_sets, sample_rows
 from .inputs import DataWarning, Table, name_some
 from .libraries import odd_parts
+from ..screening.margins import quick_median
 
 # %% ../../nbs/analysis/table_checks.ipynb #6deaf2b4
 SAMPLED_ROWS = 200
@@ -32,6 +33,8 @@ def constant_columns(X: Array) -> Mask:
 
 def _flat_columns(table: Table) -> str | None:
     flat = constant_columns(table.values)
+    if not flat.any():
+        return None
     constant = table.columns[flat]
     empty = constant[np.isnan(table.values[:, flat]).all(axis=0)]
     if len(empty):
@@ -40,8 +43,6 @@ def _flat_columns(table: Table) -> str | None:
         raise ValueError(
             f"A network needs two columns that vary, but these are constant: {name_some(constant)}."
         )
-    if not len(constant):
-        return None
     return f"These columns are constant, so they are nodes with no edges: {name_some(constant)}."
 
 # %% ../../nbs/analysis/table_checks.ipynb #ecafb257
@@ -134,7 +135,7 @@ def _has_constant_total(sample: Array) -> bool:
     if len(rows) < TOTALLED_ROWS:
         return False
     centred = rows - column_medians(rows)
-    unit = np.median(abs(centred).max(axis=1))
+    unit = quick_median(abs(centred).max(axis=1))
     totals = np.sort(centred.sum(axis=1))
     misses = abs(totals - totals[len(totals) // 2])
     if not np.mean(misses < STEADY_TOTAL * unit * np.sqrt(rows.shape[1])) >= 0.9:

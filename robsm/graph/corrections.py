@@ -268,7 +268,7 @@ def examine_rows(
 
 def poisson_factor(u: Array) -> Array:
     """Return a Poisson count's likelihood-ratio z over its Pearson z, at 1 + `u` times its mean."""
-    u = u.clip(1e-4)  # the factor is 1 there, and the short tail needs none
+    u = np.maximum(u, 1e-4)  # the factor is 1 there, and the short tail needs none
     return np.sqrt(2 * ((1 + u) * np.log1p(u) - u)) / u
 
 
@@ -284,7 +284,7 @@ def corrections(
     # Pearson's statistic r√n, for as many units as would give normal theory the same z.
     z_pearson = np.sqrt(-n_units * np.expm1(n / n_units * np.log1p(-r_squared)))
     factor = np.minimum(z_empirical / z_pearson.clip(1e-300), poisson_factor(skewness * n_rows))
-    factor = (factor * (1 + 1 / np.sqrt(n_units))).clip(max=1)
+    factor = np.minimum(factor * (1 + 1 / np.sqrt(n_units)), 1)
     with np.errstate(divide="ignore"):
         size = np.sqrt(-n_units * np.log1p(factor**2 * np.expm1(-(z**2) / n_units)))
     return np.where(size < abs(z), np.sign(z) * size, z), np.fmax(
@@ -297,7 +297,7 @@ def pooled_kurtosis(fits: NodeRegressions, weights: Array) -> float:
     known = fits.scored.known[: len(fits.sizes), fits.scored.sample_rows]
     squares = fits.residuals()
     squares *= squares
-    squares *= (known.sum(axis=1) / squares.sum(axis=1).clip(1e-300))[:, None]
+    squares *= (known.sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-300))[:, None]
     products = np.sum(squares.sum(axis=0) ** 2) - np.vdot(squares, squares)
     counts = known.sum(axis=0)
     if_normal = (counts @ (counts - 1)) * (1 + 2 * np.mean(weights**2, dtype=np.float64))

@@ -30,7 +30,7 @@ def curved_terms(scores: Array, values: Array | None, known: Mask, detailed: boo
         bump = np.exp(-(scores**2))
         candidates += [bump, scores * bump]
     terms = np.stack(candidates if values is None else [*candidates, values], axis=1)
-    counts = known.sum(axis=1, keepdims=True, dtype=terms.dtype).clip(1)
+    counts = np.maximum(known.sum(axis=1, keepdims=True, dtype=terms.dtype), 1)
     for a, term in enumerate(terms.swapaxes(0, 1)):
         term *= known
         term -= known * (term.sum(axis=1, keepdims=True) / counts)
@@ -38,7 +38,7 @@ def curved_terms(scores: Array, values: Array | None, known: Mask, detailed: boo
         for earlier in terms.swapaxes(0, 1)[:a]:
             term -= earlier * (np.vecdot(term, earlier)[:, None] / counts)
         left = np.vecdot(term, term)[:, None]
-        term *= (left > LEAST_LENGTH**2 * before + 1e-6) * np.sqrt(counts / left.clip(1e-6))
+        term *= (left > LEAST_LENGTH**2 * before + 1e-6) * np.sqrt(counts / np.maximum(left, 1e-6))
     return terms[:, 1:]
 
 # %% ../../nbs/graph/curved_terms.ipynb #3f361c2b

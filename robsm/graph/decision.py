@@ -22,7 +22,7 @@ def benjamini_hochberg(p_values: Array, n_tests: int | None = None) -> Array:
     order = np.argsort(p_values)
     rates = (n_tests or len(order)) * p_values[order] / np.arange(1, len(order) + 1)
     q = np.empty(len(order))
-    q[order] = np.fmin.accumulate(rates[::-1])[::-1].clip(max=1)
+    q[order] = np.minimum(np.fmin.accumulate(rates[::-1])[::-1], 1)
     return q
 
 # %% ../../nbs/graph/decision.ipynb #2998eb15

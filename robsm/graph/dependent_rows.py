@@ -16,6 +16,7 @@ from scipy.special import ndtri
 from .._base.checks import Array, Indices, Mask
 from .scores import ScoredTable
 from ..screening.cholesky import Moments, fit_sparse_cholesky, selection_cutoff
+from ..screening.margins import quick_median
 
 # %% ../../nbs/graph/dependent_rows.ipynb #db91c735
 MOST_CELLS = 2_000_000  # enough to measure an autocorrelation to three digits
@@ -79,7 +80,7 @@ def persistence(scored: ScoredTable, keys: Mask) -> float | None:
     n = scores.shape[1]
     marginal = first_lag(scores)
     # A mildly negative autocorrelation does little harm, and centring alone makes some.
-    sign = -1 if np.median(marginal) < -PERSISTENT - 2 / np.sqrt(n) else 1
+    sign = -1 if quick_median(marginal) < -PERSISTENT - 2 / np.sqrt(n) else 1
     if np.count_nonzero(~keys) < 2 or not _clear(sign * marginal[:, None], n)[0]:
         return None
     known = scored.known[~keys, rows]

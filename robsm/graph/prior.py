@@ -149,8 +149,9 @@ def pooled_prior(z: Array) -> Prior:
     evenly = np.full(2 * len(MEANS), 1 / (2 * len(MEANS)))
     imaginary = np.append(IMAGINARY_PAIRS[1], IMAGINARY_PAIRS[0] * evenly)
     members = np.append(counts.sum() + 1, (np.count_nonzero(abs(z) > PLAIN_EDGE) + 1) * evenly)
+    counted = ratios * counts
     for _ in range(POOLED_STEPS):
-        members *= ratios.dot(counts / members.dot(ratios))
+        members *= counted.dot(np.reciprocal(members.dot(ratios)))
         members += imaginary
     edges = members[1:].reshape(2, -1)
     positive, negative = edges.sum(axis=1) + IMAGINARY_SIGNS

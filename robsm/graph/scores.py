@@ -17,7 +17,7 @@ import numpy as np
 from .._base.checks import Array, Indices, Mask
 from .strata import degrees_of_freedom, group_effects
 from ..screening.cholesky import Moments, SparseCholesky, fit_sparse_cholesky
-from ..screening.margins import TINY, Ranks, normal_scores
+from ..screening.margins import TINY, Ranks, normal_scores, quick_median
 from ..screening.missing import effective_rows, expected_moments, integrate_out
 from ..screening.quantiles import Margins
 from ..screening.ranked_table import RankedTable
@@ -65,12 +65,12 @@ class ScoredTable:
     @cached_property
     def node_rows(self) -> Array:
         """The mean effective sample size (m,) of each column's pairs, and at least 1."""
-        return self.effective_n.mean(axis=1, dtype=np.float64).clip(1)
+        return np.maximum(self.effective_n.mean(axis=1, dtype=np.float64), 1)
 
     @property
     def n(self) -> float:
         """The effective sample size of a typical pair."""
-        return float(np.median(self.node_rows))
+        return quick_median(self.node_rows)
 
     @cached_property
     def sample_rows(self) -> Indices | slice:
@@ -108,14 +108,14 @@ class ScoredTable:
             self,
             correlation=covariance,
             scores=scores,
-            effective_n=(self.effective_n - n_slopes).clip(0),
+            effective_n=np.maximum(self.effective_n - n_slopes, 0),
             sd=self.sd * sd,
         )
 
 
 def standardize(covariance: Array, scores: Array) -> Array:
     """Scale a covariance (m, m) and its scores (m, n) in place, and return their old sd (m,)."""
-    sd = np.sqrt(covariance.diagonal().clip(TINY))
+    sd = np.sqrt(np.maximum(covariance.diagonal(), TINY))
     covariance /= sd
     covariance /= sd[:, None]
     np.fill_diagonal(covariance, 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from .._base.checks import Array, Indices, Mask
 from .discoveries import fdr_cutoff
-from .margins import centre_and_spread
+from .margins import centre_and_spread, quick_median
 from .quantiles import MOST_LEVELS
 from .ranked_table import RankedTable
 from .residuals import FEWEST
@@ -34,7 +34,9 @@ def _usual_and_cutoff(variability: Array, answers: Array, k: int) -> tuple[float
     for _ in range(TRIMMING_STEPS):
         centre, spread = centre_and_spread(variability[usual])
         spread = max(spread, least * centre)
-        usual = variability >= centre - 2 * spread
+        before, usual = usual, variability >= centre - 2 * spread
+        if (usual == before).all():
+            break
     z = (centre - variability) / spread
     return centre, centre - spread * fdr_cutoff(z, len(z))
 
@@ -75,7 +77,7 @@ class StraightLiners:
             return None
         values = np.where(known, table.ranks.values, np.nan)
         lowest, highest = np.fmin.reduce(values[:, items]), np.fmax.reduce(values[:, items])
-        detector = cls(items, lowest, highest, float(1 / (np.median(n_levels[items]) - 1)))
+        detector = cls(items, lowest, highest, 1 / (quick_median(n_levels[items]) - 1))
         positions = detector.positions(values)
         answers = np.sort(positions[~np.isnan(positions)])
 
@@ -109,8 +111,8 @@ class StraightLiners:
         """Return the cube root of each row's variance, and its mean, of `positions` (n, k)."""
         counts = np.count_nonzero(~np.isnan(positions), axis=1)
         answers = np.fmax(positions, 0)
-        means = answers.sum(axis=1) / counts.clip(1)
-        variances = (np.vecdot(answers, answers) - counts * means**2) / (counts - 1).clip(1)
+        means = answers.sum(axis=1) / np.maximum(counts, 1)
+        variances = (np.vecdot(answers, answers) - counts * means**2) / np.maximum(counts - 1, 1)
         variances += self.step**2 / 12  # what rounding to an answer hides
         return np.where(counts < FEWEST_ITEMS, np.inf, np.cbrt(variances)), means
 

@@ -36,7 +36,7 @@ def fdr_cutoffs(z: Array, families: Indices, n_tests: Array) -> tuple[Array, Ind
     passes = ndtr(-z[order]) * n_tests[families] <= FALSE_FLAGS * ranks
     n_discoveries = np.zeros(len(n_tests), int)
     np.maximum.at(n_discoveries, families[passes], ranks[passes])
-    return -ndtri(FALSE_FLAGS * n_discoveries.clip(1) / n_tests.clip(1)), n_discoveries
+    return -ndtri(FALSE_FLAGS * n_discoveries.clip(1) / np.maximum(n_tests, 1)), n_discoveries
 
 
 def fdr_cutoff(z: Array, n_tests: float) -> float:
@@ -52,7 +52,7 @@ def rival_share(log_ratios: Array, most: float) -> float:
 
     `log_ratios` (k,) holds each case's log-likelihood under the rival, less that under the usual.
     """
-    if log_ratios.clip(0).sum() <= CLEAR:  # which bounds the gain
+    if np.maximum(log_ratios, 0).sum() <= CLEAR:  # which bounds the gain
         return 0.0
     shares = np.linspace(0, most, 20)[:, None]
     likelihoods = np.log1p(shares * np.expm1(log_ratios.clip(-50, 50))).sum(axis=1)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAD_TO_SD', 'MOST_TESTED_ROWS', 'NORMAL_Z', 'FEW_TIES', 'GAPS_BEND', 'UNSEEN_ROOM', 'FARTHEST', 'TINY',
-           'centre_and_spread', 'column_blocks', 'Ranks', 'slice_means', 'passes_for_normal', 'Scores',
+           'centre_and_spread', 'quick_median', 'column_blocks', 'Ranks', 'slice_means', 'passes_for_normal', 'Scores',
            'largest_rank_score', 'normal_scores']
 
 # %% ../../nbs/screening/margins.ipynb #46b10638
@@ -25,13 +25,13 @@ MAD_TO_SD = 1.4826  # a normal law's standard deviation over its MAD
 
 def centre_and_spread(values: Array) -> tuple[float, float]:
     """Return the median of `values` (n,), and the scaled MAD, which ignores ties at it."""
-    centre = _median(values)
+    centre = quick_median(values)
     distances = abs(values - centre)
     distances = distances[distances > 0]
-    return centre, MAD_TO_SD * _median(distances) if distances.size else 1.0
+    return centre, MAD_TO_SD * quick_median(distances) if distances.size else 1.0
 
 
-def _median(values: Array) -> float:
+def quick_median(values: Array | Indices) -> float:
     """As `np.median`, whose checks take longer than sorting a column."""
     ordered = np.sort(values)
     return (
@@ -237,14 +237,14 @@ def normal_scores(
 
     def score(block: slice) -> None:
         used = trusted[:, block].T.copy()
-        counts = np.count_nonzero(used, axis=1).clip(1)
+        counts = np.maximum(np.count_nonzero(used, axis=1), 1)
         scores = np.empty(used.shape)
         _rank_scores(
             ranks.codes[block], used, slices, sums, unseen, np.empty(n), np.empty(n), scores
         )
         used_scores = scores * used
         variance = np.vecdot(used_scores, used_scores) / counts
-        ties = (1 - variance - 1 / counts).clip(0)  # slices of 1/n hide up to 1/n themselves
+        ties = np.maximum(1 - variance - 1 / counts, 0)  # slices of 1/n hide up to 1/n themselves
         kept = normal[block].copy()
         eligible = (ties < FEW_TIES) & ~ranked[block]
         if (eligible | kept).any():

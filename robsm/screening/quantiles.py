@@ -95,7 +95,7 @@ class Margins:
 
         def describe(block: slice) -> None:
             used = trusted[:, block].T.copy()
-            counts = np.count_nonzero(used, axis=1).clip(1)[:, None]
+            counts = np.maximum(np.count_nonzero(used, axis=1), 1)[:, None]
             cells = np.where(used, ranks.values[:, block].T.copy(), np.inf)
             cells.sort(axis=1)
             present = cells < np.inf
@@ -131,7 +131,7 @@ class Margins:
         quantiles = self.quantiles[j]
         k = len(quantiles)
         if self.n_levels[j] <= MOST_LEVELS or np.array_equal(quantiles, quantiles.round()):
-            return quantiles[(k * ndtr(z)).astype(int).clip(max=k - 1)]
+            return quantiles[np.minimum((k * ndtr(z)).astype(int), k - 1)]
         return np.interp(k * ndtr(z) - 0.5, np.arange(k), quantiles)
 
     @cached_property

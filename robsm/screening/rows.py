@@ -30,7 +30,7 @@ def central_rows(Z: Array, known: Mask, eligible: Mask, n_blocks: int) -> Mask:
     """Return the `eligible` rows of `Z` (n, m) nearest to its geometric median-of-means."""
     centre = median_of_means(Z, n_blocks)
     squares = over_rows(lambda rows: np.vecdot((Z[rows] - centre) ** 2, known[rows]), Z)
-    distances = np.concatenate(squares) / np.count_nonzero(known, axis=1).clip(1)
+    distances = np.concatenate(squares) / np.maximum(np.count_nonzero(known, axis=1), 1)
     ranked = np.sort(distances[eligible])
     radius = ranked[int(START_SHARE * (len(ranked) - 1))]
     return eligible & (distances <= radius * (1 + 1e-9))  # rounding must not split a tie
@@ -77,7 +77,7 @@ class RowDetector(Protocol):
 # %% ../../nbs/screening/rows.ipynb #d1357b8d
 def wilson_hilferty(squares: Array, degrees: Array) -> Array:
     """Map χ² statistics (n,) with these `degrees` of freedom (n,) to about standard normal ones."""
-    k = degrees.clip(1)
+    k = np.maximum(degrees, 1)
     return (np.cbrt(squares / k) - 1 + 2 / (9 * k)) * np.sqrt(9 * k / 2)
 
 
@@ -165,7 +165,7 @@ def repeated_rows(ranks: Ranks) -> Mask:
     surprise = np.zeros(n)
     for codes, n_levels in zip(ranks.codes, ranks.n_levels, strict=True):
         counts = np.bincount(codes)
-        others = (counts[codes] - copies[row]).clip(1 / n)
+        others = np.maximum(counts[codes] - copies[row], 1 / n)
         telling = (codes < n_levels) & (counts[codes] < n / 3)  # common values come together
         surprise -= telling * np.log(others / n)
     repeated = surprise > SURPRISE * np.log(n)

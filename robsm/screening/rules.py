@@ -71,8 +71,8 @@ def rows_of(values: Array, Z: Array, reasons: Reasons, distances: Array, n_given
     """Gather what the detectors of rows see. A code is a blank, and is not held against its row."""
     blank = np.isnan(values) | (reasons == np.int8(Cell.CODE))
     unknown = blank | (reasons > 0)
-    n_cells = np.count_nonzero(~blank[:, n_given:], axis=1)
-    n_outlying = n_cells - np.count_nonzero(~unknown[:, n_given:], axis=1)
+    n_cells = (~blank[:, n_given:]).sum(axis=1)
+    n_outlying = n_cells - (~unknown[:, n_given:]).sum(axis=1)
     missing = blank | (reasons == np.int8(Cell.GAP))
     return Rows(values, Z, missing, unknown, distances, n_cells, n_outlying)
 

@@ -27,7 +27,7 @@ class _Levels:
         # Complex numbers sort by column and then by value, so one search serves all the columns.
         self.keys = places // columns.shape[1] + 1j * self.values
         self.columns = np.arange(len(columns))
-        self.below = np.r_[0, np.sqrt(np.diff(places, append=columns.size)).cumsum()]
+        self.below = np.append(0, np.sqrt(np.diff(places, append=columns.size)).cumsum())
         self.middles = (self.below[1:] + self.below[:-1]) / 2
 
     def places(self, values: Array) -> Indices:
@@ -57,15 +57,20 @@ def _trimmed_fit(columns: Array) -> Array:
     scale = np.minimum(median - low, high - median) / ndtri(3 / 4)
     fit = SkewScale(median, scale, np.zeros(len(columns)))
     decile = -ndtri(0.1 + 0.8 * ndtr(-TRIM))  # that of a normal law which is trimmed likewise
+    last = None
     for _ in range(TRIMMING_STEPS):
         start, stop = levels.places(fit.values(TRIM).clip(-1.5 * FARTHEST, 1.5 * FARTHEST))
         start, stop = np.minimum(start, core_start), np.maximum(stop, core_stop)
+        ranges = start.tolist(), stop.tolist()
+        if ranges == last:
+            break
+        last = ranges
         low, median, high = levels.quantiles(0.1, start, stop)
         g = np.log((high - median + TINY) / (median - low + TINY)) / decile
         # Shrink g, and to 0 within two of its standard errors, which are 1.6/√n.
         variance = 1.6**2 / (levels.below[stop] - levels.below[start])
-        g *= (1 - 4 * variance / (g**2 + TINY)).clip(0)
-        stretch = abs(g).clip(TINY)
+        g *= np.maximum(1 - 4 * variance / (g**2 + TINY), 0)
+        stretch = np.maximum(abs(g), TINY)
         scale = (high - low + TINY) * stretch / (2 * np.sinh(stretch * decile))
         fit = SkewScale(median, scale, g)
     return np.array(fit)
@@ -96,7 +101,7 @@ class SkewScale(NamedTuple):
     def values(self, sizes: Array | float) -> Array:
         """Return the values (2, m) that lie `sizes` (2, m) below and above the median."""
         signs = np.array([[-1], [1]])
-        g = (signs * self.g).clip(TINY)
+        g = np.maximum(signs * self.g, TINY)
         with np.errstate(over="ignore"):
             return self.median + signs * self.scale * np.expm1(g * sizes) / g
 
@@ -105,5 +110,5 @@ class SkewScale(NamedTuple):
         with np.errstate(over="ignore"):
             distances = (values - self.median[columns]) / self.scale[columns]
         signs = np.sign(distances)
-        g = (signs * self.g[columns]).clip(TINY)
-        return signs * np.log1p(g * abs(distances).clip(max=FARTHEST)) / g
+        g = np.maximum(signs * self.g[columns], TINY)
+        return signs * np.log1p(g * np.minimum(abs(distances), FARTHEST)) / g

@@ -79,7 +79,7 @@ def _heaps(octaves: Array, tails: Indices, m: int) -> Mask:
     `octaves` (k,) is log₂ of how far out each cell lies, over the start of its tail in `tails`.
     """
     distinct = np.unique(tails + 1j * octaves)
-    halves = (2 * distinct.imag).astype(int).clip(max=2 * N_BANDS)
+    halves = np.minimum((2 * distinct.imag).astype(int), 2 * N_BANDS)
     counts = np.zeros((2 * N_BANDS + 1, 2 * m + 1))
     np.add.at(counts, (halves, distinct.real.astype(int)), 1)
     counts[:, -1] = counts.sum(axis=1)
@@ -136,7 +136,7 @@ class FarCells(NamedTuple):
 
         bands = np.zeros(values.shape, np.int8)
         octaves = np.log2(np.maximum(sizes / starts[tails], 1 / 2))
-        band = np.floor(octaves + 1).clip(max=N_BANDS).astype(int)
+        band = np.minimum(np.floor(octaves + 1), N_BANDS).astype(int)
         bands[rows, columns] = np.sign(u) * band
         occupied = np.zeros((N_BANDS + 1, 2 * m), bool)
         occupied[band, tails] = True
@@ -152,9 +152,9 @@ class FarCells(NamedTuple):
         signs, columns = np.sign(bands[far]), suspects.columns[far]
         variances, left = model.variances[columns], 1 / suspects.precisions[far]
         # The optimism counts twice, or a fit that is good by chance would flag real tails.
-        explained = (1 - model.optimism**2 * left / variances).clip(0)
+        explained = np.maximum(1 - model.optimism**2 * left / variances, 0)
         predicted = signs * suspects.predicted[far]
-        ratios = log_likelihood_ratio(predicted, explained, (variances - left).clip(TINY))
+        ratios = log_likelihood_ratio(predicted, explained, np.maximum(variances - left, TINY))
         places = np.ravel_multi_index((abs(bands[far]) - 1, signs > 0, columns), self.heaped.shape)
         sums = np.bincount(places, ratios, self.heaped.size)
         return sums.astype(float).reshape(self.heaped.shape)
