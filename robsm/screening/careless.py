@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from .._base.checks import Array, Indices, Mask
+from .._base.checks import Array, Indices, Mask, row_counts
 from .discoveries import fdr_cutoff
 from .margins import centre_and_spread, quick_median
 from .quantiles import MOST_LEVELS
@@ -76,7 +76,8 @@ class StraightLiners:
         if len(items) < FEWEST_ITEMS:
             return None
         values = np.where(known, table.ranks.values, np.nan)
-        lowest, highest = np.fmin.reduce(values[:, items]), np.fmax.reduce(values[:, items])
+        by_item = values.T[items]
+        lowest, highest = np.fmin.reduce(by_item, axis=1), np.fmax.reduce(by_item, axis=1)
         detector = cls(items, lowest, highest, 1 / (quick_median(n_levels[items]) - 1))
         positions = detector.positions(values)
         answers = np.sort(positions[~np.isnan(positions)])
@@ -109,7 +110,7 @@ class StraightLiners:
 
     def variability(self, positions: Array) -> tuple[Array, Array]:
         """Return the cube root of each row's variance, and its mean, of `positions` (n, k)."""
-        counts = np.count_nonzero(~np.isnan(positions), axis=1)
+        counts = len(self.items) - row_counts(np.isnan(positions))
         answers = np.fmax(positions, 0)
         means = answers.sum(axis=1) / np.maximum(counts, 1)
         variances = (np.vecdot(answers, answers) - counts * means**2) / np.maximum(counts - 1, 1)

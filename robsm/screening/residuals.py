@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base.checks import Array, Indices, Mask, chunks
+from .._base.checks import Array, Indices, Mask, chunks, row_counts
 from .._base.parallel import in_threads
 from .cholesky import SparseCholesky
 from .discoveries import fdr_cutoff
@@ -102,7 +102,7 @@ def examine(
         large = large[rows, columns]
         large[large] = ~_outdone(rows[large], columns[large], squares[large], model)
         is_known = known[rows, columns]
-        n_others = known[:, q:].sum(axis=1)[rows] - is_known
+        n_others = m - q - row_counts(unknown[block, q:])[rows] - is_known
         noise = np.maximum((distances[rows] - squares * is_known) / np.maximum(n_others, 1), 1)
         residuals = (large | ~is_known) * np.sqrt(squares / noise)
         predicted -= (

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Array, Mask, chunks
+from .._base.checks import Array, Mask, chunks, row_counts
 from .._base.parallel import in_threads
 from .cholesky import SparseCholesky
 from .floors import FalseFloors
@@ -71,8 +71,9 @@ def rows_of(values: Array, Z: Array, reasons: Reasons, distances: Array, n_given
     """Gather what the detectors of rows see. A code is a blank, and is not held against its row."""
     blank = np.isnan(values) | (reasons == np.int8(Cell.CODE))
     unknown = blank | (reasons > 0)
-    n_cells = (~blank[:, n_given:]).sum(axis=1)
-    n_outlying = n_cells - (~unknown[:, n_given:]).sum(axis=1)
+    m = values.shape[1] - n_given
+    n_cells = m - row_counts(blank[:, n_given:])
+    n_outlying = n_cells - m + row_counts(unknown[:, n_given:])
     missing = blank | (reasons == np.int8(Cell.GAP))
     return Rows(values, Z, missing, unknown, distances, n_cells, n_outlying)
 

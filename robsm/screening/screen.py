@@ -135,7 +135,7 @@ class _Learner:
         # With its tails blanked a column looks normal, so even real ones have large residuals.
         reasons[self.on_trial & (reasons == np.int8(Cell.RESIDUAL))] = Cell.SOUND
         self.on_trial = np.False_
-        n_far = np.count_nonzero(self.far.bands, axis=0)
+        n_far = np.bincount(np.flatnonzero(self.far.bands != 0) % m, minlength=m)
         many = n_far >= min(FEWEST, LEAST_GROUP * len(self.values))  # fewer do not move the model
         if with_trial and many.any():
             doubtful = self.far.detector(many * (evidence + CLEAR), evidence).holds(self.values)
