@@ -227,3 +227,10 @@ def test_min_weight_filters_the_weight_that_is_shown(model):
     least = edges.weight[:3].min() - 0.01
     strong = RobustScoreMatching(model, min_weight=least).fit(X).edges_
     assert len(edges) > 3 and strong.equals(edges[:3])
+
+
+def test_compositional_refuses_what_a_second_fit_could_not_read():
+    X = np.random.default_rng(0).lognormal(size=(50, 6))
+    for parts in iter(range(5)), [iter(range(5))]:
+        with pytest.raises(ValueError, match="use up"):
+            RobustScoreMatching(compositional=parts).fit(X)

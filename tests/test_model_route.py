@@ -20,6 +20,7 @@ from robsm import (
     SquareRoot,
     Term,
     TruncatedGaussian,
+    compare_groups,
     contaminate,
 )
 from robsm.experiments import Experiment, run_experiment
@@ -296,3 +297,9 @@ def test_pairs_that_a_model_cannot_test_are_named():
     X = Gaussian().sample(chain(4, 0.4), 200, random_state=18)
     with pytest.warns(robsm.DataWarning, match="6 pairs of columns could not be tested"):
         RobustScoreMatching(NORMAL).fit(X + 1e7)
+
+
+def test_a_comparison_leaves_no_cache_in_its_fits():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    for fit in compare_groups(X, np.arange(200) % 2, RobustScoreMatching(NORMAL)).fits.values():
+        assert "nodes" not in vars(fit.result_.route.table)

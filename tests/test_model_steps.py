@@ -17,7 +17,7 @@ from robsm import Box, Gamma, Gaussian, RobustScoreMatching, SquareRoot, Term
 from robsm.graph.corrections import empirical_z
 from robsm.inference import neighbourhoods
 from robsm.inference.all_pairs import Scan
-from robsm.inference.equations import Ends, NodeFit
+from robsm.inference.equations import EndRows, NodeFit
 from robsm.inference.sandwich import Sandwich
 from robsm.inference.scan import scan
 from robsm.inference.taper import Ramp, Taper, cell_taper
@@ -216,7 +216,7 @@ def test_influences_are_widened_by_leverage(model_and_table):
 def test_examining_a_target_is_fitting_it_as_a_neighbour(model_and_table):
     (fit,) = node_fits(*model_and_table, {1: [0, 4]})
     whole = fit.given([0, 4, 2])
-    ends = Ends.empty(2, N_ROWS)
+    ends = EndRows.empty(2, N_ROWS)
     for place, start in enumerate([fit, whole]):
         start.examine(2, np.ones(N_ROWS, bool), ends, place)
     assert np.allclose(ends.null_rows.sum(axis=1), whole.theta[-1])
@@ -229,7 +229,7 @@ def test_examining_a_target_is_fitting_it_as_a_neighbour(model_and_table):
 def test_the_scan_is_the_examination_of_targets_that_have_no_taper(model_and_table):
     fits = node_fits(*model_and_table, {1: [0, 4], 3: [], 5: [4]})
     fits[0].taper.neighbour[2] = 1
-    ends = Ends.empty(3, N_ROWS)
+    ends = EndRows.empty(3, N_ROWS)
     for place, fit in enumerate(fits):
         fit.examine(2, np.ones(N_ROWS, bool), ends, place)
     for sandwich in Sandwich(), Sandwich(np.arange(N_ROWS) // 5):

@@ -120,3 +120,21 @@ def test_penalty_weights_move_the_probability(m):
     assert (np.diff(chances) < 0).all() and chances[-1] == 0
     assert abs(fits[-1].shrunk_weights_[0, 1]) == 0
     assert frozenset([0, 1]) not in by_pair(fits[-1].edges_).index
+
+
+@pytest.mark.filterwarnings("ignore::robsm.DataWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_an_edge_that_is_curved_at_both_ends_ignores_the_order_of_the_columns(seed):
+    X = np.random.default_rng(seed).normal(size=(600, 3))
+    X[::2, 1] = X[::2, 0] ** 2 + 0.3 * X[::2, 1] - 1
+    X[1::2, 0] = X[1::2, 1] ** 2 + 0.3 * X[1::2, 0] - 1
+    one, other = (RobustScoreMatching().fit(x).edges_.iloc[0] for x in (X, X[:, [1, 0, 2]]))
+    assert one.kind == other.kind == "curved"
+    assert one.weight == pytest.approx(other.weight)
+
+
+def test_changing_the_shrunk_weights_leaves_the_fit_alone():
+    fit = RobustScoreMatching().fit(mixed_table(0))
+    before = fit.centrality()
+    fit.shrunk_weights_[:] = 0
+    pd.testing.assert_frame_equal(fit.centrality(), before)

@@ -150,7 +150,7 @@ def with_progress(items: Iterable[Item], label: str | None, total: int) -> Itera
     rest = iter(items)
     for done, item in enumerate(rest, 1):
         yield item
-        if label is not None and monotonic() - start > PATIENCE:
+        if label is not None and done < total and monotonic() - start > PATIENCE:
             from tqdm import tqdm
 
             yield from tqdm(rest, label, total, leave=False, mininterval=0.5, initial=done)

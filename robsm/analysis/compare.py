@@ -7,6 +7,7 @@ __all__ = ['OWN_COLUMNS', 'FEWEST_ROWS', 'FEWEST_CLUSTERS', 'LARGEST_CLUSTER', '
 
 # %% ../../nbs/analysis/compare.ipynb #d781dd18
 from collections.abc import Callable, Hashable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -36,7 +37,10 @@ def _weigh(result: Result, sets: list[Indices]) -> tuple[PairTests, Callable[[In
     """Test all pairs of a fit on other conditioning `sets`, and return the rows' influences too."""
     scored, route = result.scored, result.route
     if not isinstance(route, ModelRoute):
-        return examine_pairs(scored, sets), partial(row_influences, NodeRegressions(scored, sets))
+        fits = NodeRegressions(scored, sets)
+        return examine_pairs(fits), partial(row_influences, fits)
+    route = copy(route)  # the nodes' terms are cached, and the fit must not keep them
+    route.table = route.table.uncached()
     places = np.arange(len(result.tests.z))
     weight, error = np.empty((2, len(places)))
     for block in chunks(len(places), len(scored.kept)):

@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import Array, Seed, as_generator, check_integer, check_memory
 from .cautions import data_warnings
 from .centrality import BRIDGES, MEASURES, centrality_of, read_node_groups, to_graph
-from .design import read_row_labels
+from .design import Covariates, read_row_labels
 from .inputs import DataWarning, Table, align_columns, name_some, read_labelled
 from .lagged_edges import lagged_lines, lagged_table
 from .options import read_design, read_settings, resolve_model
@@ -27,7 +27,7 @@ from .pipeline import Result, fit_table
 from .prediction import NOT_CONVERGED, Prediction
 from .report import pair_table, parameter_table
 from .screener import fitted_screener
-from .settings import Design
+from .settings import Design, Settings
 from .summary import summarize
 from .table_checks import check_columns
 from ..estimator import Path, PathWarning
@@ -207,11 +207,10 @@ class RobustScoreMatching(BaseEstimator):
         table = read_labelled(X, min_rows=3, min_columns=2)
         settings = read_settings(self.__dict__, table)
         design, given = read_design(table, settings, covariates, clusters, time)
-        covariate_labels = given.descriptions if given else []
         check_columns(table, libraries=settings.libraries)
         result = fit_table(table.values, settings, design)
         explained = (result.scored.sd < EXPLAINED) & (result.margins.n_levels > 1)
-        if covariate_labels and not settings.lags and explained.any():
+        if given and given.descriptions and not settings.lags and explained.any():
             raise ValueError(
                 "The covariates explain these columns wholly: "
                 f"{name_some(table.columns[explained])}. Leave them out of X, or out of the "
@@ -227,24 +226,24 @@ class RobustScoreMatching(BaseEstimator):
             warnings.warn(message, PathWarning, stacklevel=2)
         if result.choice.solution.status != "converged":
             warnings.warn(NOT_CONVERGED, PathWarning, stacklevel=2)
-        self._store(result, table, covariate_labels)
-        self.screener_ = result.learned and fitted_screener(result.learned, table, given)
+        between = None
         if result.lagged is not None and len(result.lagged.means) >= FEWEST_PEOPLE:
             labels = pd.Index(read_row_labels(clusters, table, "clusters").levels)
-            means = Table(result.lagged.means, table.columns, labels)
-            self.between_: Self | None = self._fit_means(means)
+            between = self._fit_means(Table(result.lagged.means, table.columns, labels), settings)
+        self._store(result, table, given)
+        self.between_: Self | None = between
         return self
 
-    def _fit_means(self, means: Table) -> Self:
+    def _fit_means(self, means: Table, settings: Settings) -> Self:
         """Return a fit with the same options to the clusters' `means`."""
-        settings = replace(self.result_.settings, lags=0, n_blocks=None)
+        settings = replace(settings, lags=0, n_blocks=None)
         between: Self = clone(self).set_params(lags=0, n_blocks="auto")
         result = fit_table(means.values, settings, Design())
-        between._store(result, means, [])
-        between.screener_ = result.learned and fitted_screener(result.learned, means, None)
+        between._store(result, means, None)
         return between
 
-    def _store(self, result: Result, table: Table, covariate_labels: list[str]) -> None:
+    def _store(self, result: Result, table: Table, given: Covariates | None) -> None:
+        self.screener_ = result.learned and fitted_screener(result.learned, table, given)
         self.result_ = result
         self.edges_ = pair_table(result, table.columns, result.reported)
         self.lagged_edges_ = None
@@ -263,7 +262,7 @@ class RobustScoreMatching(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if all(isinstance(name, str) for name in table.columns):
             self.feature_names_in_ = table.columns.to_numpy(dtype=object)
-        self._covariate_labels = covariate_labels
+        self._covariate_labels = given.descriptions if given else []
         self._reading_notes = table.notes
         self._prediction = Prediction(result, table)
 
@@ -301,7 +300,7 @@ class RobustScoreMatching(BaseEstimator):
     def shrunk_weights_(self) -> Array:
         """The best guess (m, m) at every weight, each shrunk by as much as it is in doubt."""
         check_is_fitted(self)
-        return self.result_.shrunk_weights
+        return self.result_.shrunk_weights.copy()
 
     def pairs(self) -> pd.DataFrame:
         """Return every pair of columns once, reported or not, the strongest first.

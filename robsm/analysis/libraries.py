@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._base.checks import Indices
+from .._base.checks import Indices, refuse_iterator
 from .inputs import Table, column_places, name_some
 
 # %% ../../nbs/analysis/libraries.ipynb #4da91454
@@ -34,10 +34,13 @@ def read_libraries(compositional: Any, table: Table) -> tuple[Indices, ...]:
             "compositional must be True or False, a list of columns, or a list of such lists, but "
             f"it is {compositional!r}."
         )
+    refuse_iterator(compositional, "compositional")
     if not pd.api.types.is_list_like(compositional):
         libraries = [np.arange(len(columns))] if compositional else []
     else:
         parts = list(compositional)
+        for part in parts:
+            refuse_iterator(part, "A part of compositional")
         nested = all(
             pd.api.types.is_list_like(part)
             and not (isinstance(part, tuple) and part in list(columns))

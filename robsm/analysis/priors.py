@@ -6,19 +6,22 @@
 __all__ = ['prior_weights']
 
 # %% ../../nbs/analysis/priors.ipynb #d17cd567
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._base.checks import Array
+from .._base.checks import Array, refuse_iterator
 from .inputs import column_places, name_some
 
 # %% ../../nbs/analysis/priors.ipynb #0b799336
-def _pair(pair: Any, columns: pd.Index) -> tuple[int, int]:
+def _pair(pair: Any, columns: pd.Index, name: str) -> tuple[int, int]:
     ends = list(pair) if isinstance(pair, Iterable) and not isinstance(pair, str) else []
-    places = sorted(set(column_places(ends, columns)))
+    try:
+        places = sorted(set(column_places(ends, columns)))
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from error
     if len(ends) != 2 or len(places) != 2:
         raise ValueError(f"An edge must be a pair of two different columns, but one is {pair!r}.")
     return places[0], places[1]
@@ -27,14 +30,10 @@ def _pair(pair: Any, columns: pd.Index) -> tuple[int, int]:
 def _pairs(edges: Iterable[Any] | None, columns: pd.Index, name: str) -> set[tuple[int, int]]:
     if edges is None:
         return set()
-    if isinstance(edges, Iterator):
-        raise ValueError(
-            f"{name} is a {type(edges).__name__}, which the first fit would use up. "
-            "Wrap it in list()."
-        )
+    refuse_iterator(edges, name)
     if isinstance(edges, pd.DataFrame):
         edges = edges.itertuples(index=False, name=None)
-    return {_pair(pair, columns) for pair in edges}
+    return {_pair(pair, columns, name) for pair in edges}
 
 
 def _weight_matrix(weights: Any, columns: pd.Index) -> Array:
@@ -45,7 +44,7 @@ def _weight_matrix(weights: Any, columns: pd.Index) -> Array:
         matrix[np.ix_(down, across)] = weights
     elif isinstance(weights, Mapping):
         for pair, weight in weights.items():
-            j, k = _pair(pair, columns)
+            j, k = _pair(pair, columns, "penalty_weights")
             matrix[j, k] = matrix[k, j] = weight
     elif weights is not None:
         if np.shape(weights) != matrix.shape:

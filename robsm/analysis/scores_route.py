@@ -21,7 +21,7 @@ from ..graph.block_tests import examine_blocks
 from ..graph.conditioning import conditioning_sets
 from ..graph.curvature import curved_columns
 from ..graph.curved_terms import Curves
-from ..graph.edge_tests import examine_pairs, settled_sets
+from ..graph.edge_tests import examine_pairs, settled
 from ..graph.lags import given_lags
 from ..graph.pair_regressions import NodeRegressions
 from ..graph.pair_tests import PairTests
@@ -149,10 +149,11 @@ class ScoresRoute:
             is_curved = np.isin(self.terms.owners, curved)
             bent = is_curved[: len(fits.sizes)] | is_curved[fits.given].any(axis=1)
         del self._curves  # as large as the table, and of no further use
-        self.conditioning = settled_sets(self.terms, self.conditioning, fits)
-        tests = examine_pairs(self.terms.scored, self.conditioning, bent, wanted)
+        fits = settled(self.terms, fits)
+        self.conditioning = fits.conditioning
+        tests = examine_pairs(fits, bent, wanted)
         if len(curved) or self.terms.nominal.any():
-            examine_blocks(self.terms, self.conditioning, tests)
+            examine_blocks(self.terms, fits, tests)
         return tests
 
     def estimate(self, edges: Indices, weights: Array) -> Estimate:

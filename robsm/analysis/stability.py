@@ -24,7 +24,7 @@ from .fit import RobustScoreMatching
 from .inputs import DataWarning, name_some, read_labelled
 from .pipeline import Result, fit_table
 from .settings import Design, Settings
-from ..graph.pair_tests import KINDS, STRONGEST, pairs_at
+from ..graph.pair_tests import KINDS, fisher_transform, pairs_at
 from ..graph.resampling import Resampler
 
 # %% ../../nbs/analysis/stability.ipynb #b9758842
@@ -116,10 +116,6 @@ def _edges_and_weights(places: Indices, result: Result) -> tuple[Indices, Array]
     return result.reported, result.tests.weights(places)
 
 
-def _fisher(weights: Array) -> Array:
-    return np.arctanh(weights.clip(-STRONGEST, STRONGEST))
-
-
 LOW_FREQUENCY = 0.5  # if the median edge is found less often, the halves say little
 
 
@@ -170,7 +166,7 @@ def edge_stability(
     read = partial(_edges_and_weights, result.reported)
     halves = resamples(fit, X, 0.5, n_resamples, n_jobs, random_state, read)
     # Correlations are spread on Fisher's scale, so that their intervals stay within ±1.
-    forth, back = (_fisher, np.tanh) if result.tests.fisher else (np.asarray, np.asarray)
+    forth, back = (fisher_transform, np.tanh) if result.tests.fisher else (np.asarray, np.asarray)
     weights = result.weights
     counts = Counter(dict.fromkeys(result.reported.tolist(), 0))
     squares = np.zeros(len(weights))

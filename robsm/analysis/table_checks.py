@@ -126,7 +126,7 @@ def _identifiers(table: Table, sample: Array) -> str | None:
 
 # %% ../../nbs/analysis/table_checks.ipynb #d1e5c66e
 STEADY_TOTAL = 0.1  # of a row's distance from the centre; independent columns give about 1.6
-TOTALLED_ROWS = 5
+TOTALLED_ROWS = 5  # the totals of fewer may agree by chance
 NAMED_SETS = 5
 
 

@@ -139,23 +139,29 @@ def _curved_pairs(nodes: _Nodes, tests: PairTests) -> None:
     m = tests.m
     curved = (np.bincount(terms.owners) > 1) & ~terms.nominal
     cutoff = -ndtri(CURVED_LEVEL / (2 * (m - 1) * max(curved.sum(), 1)))
+    straight = abs(tests.weight)
     for j in np.flatnonzero(~terms.nominal).tolist():
         chosen = np.unique(terms.owners[nodes.conditioning[j][nodes.conditioning[j] >= m]])
         for k in chosen[curved[chosen]].tolist():
-            place = places_of(np.array([[j, k]]), m)
-            least = max(LEAST_CURVE, abs(tests.weight[place[0]]))
+            (place,) = places_of(np.array([[j, k]]), m)
+            least = max(LEAST_CURVE, straight[place])
             if nodes.curve(j, k) <= least:
                 continue
             block = terms.of_column(k)[None]
             z, weight, _ = nodes.test(j, block[:, 1:], [k])
-            if z > cutoff and weight > least:
-                tests.z[place], tests.weight[place], tests.error[place] = nodes.test(j, block)
+            if not (z > cutoff and weight > least):
+                continue
+            found = nodes.test(j, block)[:, 0]
+            # Weights break a tie, since the largest statistics are all cut off at one value.
+            earlier = tests.z[place], tests.weight[place]
+            if tests.kind[place] != CURVED or tuple(found[:2]) > earlier:
+                tests.z[place], tests.weight[place], tests.error[place] = found
                 tests.kind[place] = CURVED
 
 
-def examine_blocks(terms: Terms, conditioning: list[Indices], tests: PairTests) -> None:
+def examine_blocks(terms: Terms, fits: NodeRegressions, tests: PairTests) -> None:
     """Replace the tests of the nominal and the curved pairs, in place."""
-    nodes = _Nodes(terms, conditioning, chance_gains(NodeRegressions(terms.scored, conditioning)))
+    nodes = _Nodes(terms, fits.conditioning, chance_gains(fits))
     if terms.nominal.any():
         _nominal_pairs(nodes, tests)
     _curved_pairs(nodes, tests)

@@ -125,7 +125,7 @@ def _residual(scores: Array, j: int, given: Indices, slopes: Array, size: int, o
             out[i] -= first_slope * first[i] + second_slope * second[i]
 
 
-class _Ends(NamedTuple):
+class _EndInputs(NamedTuple):
     """A table, its `NodeRegressions` as plain arrays, and the ends of pairs to examine."""
 
     scores: Array
@@ -156,7 +156,7 @@ class _Ends(NamedTuple):
 
 @jit_lean
 def _end_residuals(
-    ends: _Ends, end: int, again: bool, own: Array, slopes: Array, a: Array, b: Array
+    ends: _EndInputs, end: int, again: bool, own: Array, slopes: Array, a: Array, b: Array
 ) -> float:
     """Write one end's residuals `a` and `b` (n,), and count the rows in which both are known.
 
@@ -193,7 +193,7 @@ def _end_residuals(
 
 
 @jit
-def _all_residuals(ends: _Ends, own: Array, slopes: Array, a: Array, b: Array) -> None:
+def _all_residuals(ends: _EndInputs, own: Array, slopes: Array, a: Array, b: Array) -> None:
     for end in range(len(a)):
         again = end > 0 and ends.nodes[end] == ends.nodes[end - 1]
         _end_residuals(ends, end, again, own, slopes, a[end], b[end])
@@ -201,7 +201,7 @@ def _all_residuals(ends: _Ends, own: Array, slopes: Array, a: Array, b: Array) -
 
 def end_residuals(fits: NodeRegressions, nodes: Indices, targets: Indices) -> tuple[Array, Array]:
     """Return what is left (E, n) of the `nodes` (E,) and of their `targets` (E,), or 0 in gaps."""
-    ends = _Ends.of(fits, nodes, targets)
+    ends = _EndInputs.of(fits, nodes, targets)
     a, b = np.empty((2, len(nodes), ends.scores.shape[1]))
     _all_residuals(ends, *ends.room(), a, b)
     return a, b
@@ -209,7 +209,13 @@ def end_residuals(fits: NodeRegressions, nodes: Indices, targets: Indices) -> tu
 
 @jit
 def _examine_rows(
-    ends: _Ends, own: Array, slopes: Array, pair: Array, clusters: Indices, sums: Array, out: Array
+    ends: _EndInputs,
+    own: Array,
+    slopes: Array,
+    pair: Array,
+    clusters: Indices,
+    sums: Array,
+    out: Array,
 ) -> None:
     """Write each end's number of rows, and what `_examine_pair` finds. `pair` (2, n) is room."""
     for end in range(len(out)):
@@ -233,7 +239,7 @@ def summed_clusters(
     return np.empty(0, np.int64)
 
 
-def _examined(ends: _Ends, clusters: Indices) -> Array:
+def _examined(ends: _EndInputs, clusters: Indices) -> Array:
     out = np.full((len(ends.nodes), 5), np.nan)
     pair = np.empty((2, ends.scores.shape[1]))
     sums = np.empty((2, clusters.max(initial=-1) + 1))
@@ -245,7 +251,7 @@ def examine_pair(residuals: Array, known: Mask, clusters: Indices) -> Array:
     """Return the statistics (1, 5) of two `residuals` (2, n), whose cells are `known` (2, n)."""
     zero = np.zeros(1, np.int64)
     no_set = zero, zero[None], np.zeros((1, 1)), np.empty(0), zero
-    return _examined(_Ends(residuals, known, np.eye(2), *no_set, zero, zero + 1), clusters)
+    return _examined(_EndInputs(residuals, known, np.eye(2), *no_set, zero, zero + 1), clusters)
 
 
 def examine_rows(
@@ -254,7 +260,7 @@ def examine_rows(
     """Return the statistics (E, 5) of `nodes` (E,) with their `targets` (E,), for `corrections`."""
     n = len(fits.scored.kept)
     order = np.argsort(nodes, kind="stable")  # so that a node's residual serves all its targets
-    every_end = _Ends.of(fits, nodes, targets)
+    every_end = _EndInputs.of(fits, nodes, targets)
     out = np.empty((len(nodes), 5))
 
     def examine(start: int, stop: int) -> None:

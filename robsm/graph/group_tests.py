@@ -16,7 +16,7 @@ from scipy.special import chdtrc, fdtrc
 from .._base.checks import Array, Indices, chunks
 from .decision import benjamini_hochberg
 from .pair_regressions import BATCH
-from .pair_tests import STRONGEST, PairTests, pairs_at, two_sided
+from .pair_tests import PairTests, fisher_transform, pairs_at, two_sided
 
 # %% ../../nbs/graph/group_tests.ipynb #30a2d897
 def equality_p_values(estimates: Array, covariance: Array, n_units: int | None) -> Array:
@@ -92,9 +92,7 @@ def examine_groups(groups: Sequence[Group], n_units: int | None) -> GroupTests:
     """
     weights = np.column_stack([group.tests.weight for group in groups]).astype(np.float64)
     errors = np.column_stack([group.tests.error for group in groups]).astype(np.float64)
-    estimates = (
-        np.arctanh(weights.clip(-STRONGEST, STRONGEST)) if groups[0].tests.fisher else weights
-    )
+    estimates = fisher_transform(weights) if groups[0].tests.fisher else weights
     paired = np.count_nonzero([g.members.sum(axis=1) for g in groups], axis=0).max() > 1
     sizes = np.array([group.size for group in groups])
     places = np.arange(len(weights))

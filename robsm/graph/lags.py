@@ -74,7 +74,7 @@ def _responses(slopes: Array, counts: Array) -> Array:
 
 # %% ../../nbs/graph/lags.ipynb #0eb61288
 HORIZON = 100  # steps, after which a residual's effect has died away
-MOST_ITERATIONS = 50
+MOST_ITERATIONS = 50  # enough even if each leaves 0.8 of the error
 DIVERGED = 10  # times the slopes of least squares, whose bias is never so large
 SETTLED = 1e-4  # a change of a slope that is far below its standard error
 

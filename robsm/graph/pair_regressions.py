@@ -74,6 +74,7 @@ class NodeRegressions:
 
     def __init__(self, scored: ScoredTable, conditioning: list[Indices]) -> None:
         self.scored = scored
+        self.conditioning = conditioning
         self.sizes = np.array([len(given) for given in conditioning])
         members = np.concatenate(conditioning)
         self.given, self.used = padded(self.sizes, members, max(self.sizes.max(), 1))

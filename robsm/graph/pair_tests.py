@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['KINDS', 'MONOTONE', 'CURVED', 'NOMINAL', 'Z_95', 'STRONGEST', 'first_places', 'places_of', 'pairs_at',
-           'upper_triangle', 'pair_strips', 'symmetric', 'two_sided', 'PairTests']
+           'upper_triangle', 'pair_strips', 'symmetric', 'two_sided', 'fisher_transform', 'PairTests']
 
 # %% ../../nbs/graph/pair_tests.ipynb #788c29d9
 from collections.abc import Iterator
@@ -74,6 +74,11 @@ Z_95 = float(ndtri(0.975))
 STRONGEST = 1 - 1e-9  # a correlation of 1 has no Fisher transform
 
 
+def fisher_transform(correlations: Array) -> Array:
+    """Return artanh of some `correlations`, kept finite at ±1."""
+    return np.arctanh(correlations.clip(-STRONGEST, STRONGEST))
+
+
 @dataclass(frozen=True)
 class PairTests:
     """The estimates and tests of all P = m(m − 1)/2 pairs of columns.
@@ -109,7 +114,7 @@ class PairTests:
         """Return the ends (E,) of the 95% intervals of the pairs at some `places` (E,)."""
         centre = self.weights(places)
         if self.fisher:
-            centre = np.arctanh(centre.clip(-STRONGEST, STRONGEST))
+            centre = fisher_transform(centre)
         size = abs(self.z[places]).astype(np.float64)
         error = self.error[places]
         disagree = (abs(centre) > Z_95 * error) != (size > Z_95)

@@ -108,7 +108,8 @@ def _at_noise_level(problem: ScoreProblem) -> Solution:
     S = problem.scored.correlation
     n_above = (sum(np.count_nonzero(abs(S[rows]) > noise) for rows in chunks(m, m, 2**16)) - m) / 2
     # The lasso seldom has twice as many edges as there are correlations above its penalty.
-    affordable = min(2 * n_above, m * (m - 1) / 2) <= _budget(problem)
+    lighter = problem.penalty_weights is not None and problem.penalty_weights.min() < 1
+    affordable = min(np.inf if lighter else 2 * n_above, m * (m - 1) / 2) <= _budget(problem)
     # Before the solver is built, since each holds a copy of the correlation matrix.
     first_ratio = 0.0 if affordable else _first_ratio(problem)
     solver, _ = problem.lasso()

@@ -32,11 +32,6 @@ class Terms(NamedTuple):
     owners: Indices
     nominal: Mask
 
-    @classmethod
-    def of(cls, scored: ScoredTable) -> Self:
-        """Return the terms of a table whose columns have one each."""
-        return cls(scored, np.arange(scored.m), np.zeros(scored.m, bool))
-
     def of_column(self, j: int) -> Indices:
         """Return the terms that column `j` owns, its own first."""
         return np.flatnonzero(self.owners == j)

@@ -15,7 +15,7 @@ from .._base.checks import Array, Indices, chunks
 from .._base.jit import jit
 from .._base.parallel import in_threads
 from ..graph.corrections import empirical_z
-from .equations import Ends, NodeFit
+from .equations import EndRows, NodeFit
 from .sandwich import Sandwich
 from .table import TaperedTable
 from ..loss.quadratic import TINY
@@ -96,7 +96,7 @@ def _examine(table: TaperedTable, conditioning: list[Indices], pairs: Indices) -
     count, n = len(pairs), len(table.X)
     sources, targets = pairs.T.ravel(), pairs.T[::-1].ravel()
     nodes, sides = np.unique(sources, return_inverse=True)
-    ends = Ends.empty(2 * count, n)
+    ends = EndRows.empty(2 * count, n)
     diagonals = np.empty(len(nodes))
     relative = np.empty((len(nodes), n))
     suspicion = table.dependence[sources, targets]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLOCK_ROWS', 'RIDGE', 'IDENTIFIED', 'EMPTY', 'FEWEST_FREE', 'MOST_LEVERAGE', 'inverse', 'identified', 'kish_size',
-           'leverage_factor', 'Equation', 'Ends', 'NodeFit']
+           'leverage_factor', 'Equation', 'EndRows', 'NodeFit']
 
 # %% ../../nbs/inference/equations.ipynb #494d7ecc
 from typing import Any, NamedTuple
@@ -246,7 +246,7 @@ def _solve(equation: Equation, n_own: int, out: Array) -> tuple[Array, Array, fl
     return inverted, theta, effective_n
 
 # %% ../../nbs/inference/equations.ipynb #25b3e4bf
-class Ends(NamedTuple):
+class EndRows(NamedTuple):
     """What nodes say of t of their edges. NaN where a node can say nothing.
 
     Attributes
@@ -264,7 +264,7 @@ class Ends(NamedTuple):
     correction: Array
 
     @classmethod
-    def empty(cls, t: int, n: int) -> "Ends":
+    def empty(cls, t: int, n: int) -> "EndRows":
         """Return room for `t` of them, on `n` rows."""
         return cls(np.empty((t, n)), np.empty((t, n)), np.empty(t))
 
@@ -392,7 +392,7 @@ class NodeFit:
         """Return the same node's fit with other `neighbours`."""
         return NodeFit(self.terms, self.taper, self.j, np.array(neighbours, np.int64))
 
-    def examine(self, k: int, known: Mask, ends: Ends, place: int) -> None:
+    def examine(self, k: int, known: Mask, ends: EndRows, place: int) -> None:
         """Fit the edge to `k` on the rows where it is `known` (n,), into a `place` of `ends`."""
         neighbours = self.neighbours.tolist()
         bend = self.terms.pair_bend

@@ -116,7 +116,7 @@ HOLD_Z = 1.0  # a found edge that is any weaker beside the others only stood in 
 
 
 def omissions_matter(m: int, n: int, effective_n: float) -> bool:
-    """Whether a `search` on `n` rows, worth `effective_n`, may miss enough to make false edges."""
+    """Whether a `search` on `n` rows, in effect `effective_n`, may miss enough for false edges."""
     return bool(keep_cutoff(m, n) ** 2 > HARMLESS_Z * np.sqrt(effective_n))
 
 

@@ -48,7 +48,7 @@ LEAST_CURVATURE = 0.05  # a column with one or two distinct values gives its own
 
 
 class ModelProblem(Problem):
-    """A model's problem on whole rows `X` (n, m), each worth a `share` of an independent one."""
+    """A model's problem on whole rows `X` (n, m), whose effective sample size is a `share` of n."""
 
     def __init__(
         self,

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from .._base.checks import Array, Indices, Mask, chunks
+from .._base.checks import Array, Indices, Mask, chunks, read_only
 from .._base.jit import jit_lean
 from .._base.parallel import in_threads
 
@@ -112,9 +112,9 @@ class Ranks(NamedTuple):
 # %% ../../nbs/screening/margins.ipynb #81a6eca0
 @lru_cache(maxsize=4)
 def slice_means(n: int) -> Array:
-    """The mean of a standard normal over each of `n` equally likely slices. Do not change it."""
+    """The mean of a standard normal over each of `n` equally likely slices."""
     density = np.exp(-(ndtri(np.arange(n + 1) / n) ** 2) / 2) / np.sqrt(2 * np.pi)
-    return -n * np.diff(density)
+    return read_only(-n * np.diff(density))
 
 
 @jit_lean

@@ -14,7 +14,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import Array, Mask
+from .._base.checks import Array, Mask, read_only
 from .._base.parallel import over_rows
 from ..medians.geometric import median_of_means
 from .margins import Ranks, centre_and_spread, column_blocks
@@ -146,7 +146,7 @@ SURPRISE = 3  # a row whose chance is below 1/n to this power does not come twic
 @lru_cache(maxsize=4)
 def hash_keys(count: int) -> NDArray[np.uint64]:
     """Return `count` random integers, the same each time."""
-    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64)
+    return read_only(np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64))
 
 
 def repeated_rows(ranks: Ranks) -> Mask:
