@@ -1,13 +1,17 @@
 """The table of all pairs, the shrunk weights, and curved, nominal and sorted tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from benchmarks import tables as t
 from robsm import DataWarning, RobustScoreMatching, edge_stability
+from robsm.graph.prior import posterior_log_odds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SEEDS = st.integers(0, 10**6)
@@ -138,3 +142,28 @@ def test_changing_the_shrunk_weights_leaves_the_fit_alone():
     before = fit.centrality()
     fit.shrunk_weights_[:] = 0
     pd.testing.assert_frame_equal(fit.centrality(), before)
+
+
+def test_rounding_errors_do_not_move_the_prior_of_a_wide_table():
+    tests = RobustScoreMatching().fit(t.draw([t.normal(100, t.grid, 15, 20)], 0).X).result_.tests
+    noise = 1e-6 * np.random.default_rng(0).normal(size=len(tests.z))
+    one, other = (
+        expit(posterior_log_odds(replace(tests, z=z))) for z in (tests.z, tests.z + noise)
+    )
+    assert np.quantile(abs(one - other)[one > 0.1], 0.9) < 5e-3
+
+
+def test_a_forced_edge_between_columns_never_seen_together_leaks_no_warning():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    X[:100, 0] = X[100:, 3] = np.nan
+    with pytest.warns(DataWarning):
+        edges = RobustScoreMatching(forced_edges=[(0, 3)]).fit(X).edges_
+    assert [0, 3] in edges[["source", "target"]].to_numpy().tolist()
+
+
+def test_bins_give_about_the_prior_that_all_pairs_do(monkeypatch):
+    tests = RobustScoreMatching().fit(t.draw([t.normal(150, t.grid, 12, 15)], 0).X).result_.tests
+    binned = expit(posterior_log_odds(tests))
+    monkeypatch.setattr("robsm.graph.prior.MOST_SINGLE", np.inf)
+    exact = expit(posterior_log_odds(tests))
+    assert 0 < abs(binned - exact)[exact > 0.1].mean() < 0.02

@@ -15,6 +15,7 @@ from .._base.checks import Array, Indices, Mask
 from .._base.jit import jit, jit_lean
 from .._base.parallel import over_ranges
 from .pair_regressions import NodeRegressions
+from .pair_tests import STRONGEST
 
 # %% ../../nbs/graph/corrections.ipynb #ab2a4982
 FACTORS = 48  # of a product that gets one logarithm: so few cannot overflow
@@ -283,10 +284,11 @@ def corrections(
 ) -> tuple[Array, Array]:
     """Return the corrected `z` (E,), and the factors (E,) of their weights' variances."""
     n_rows, r_squared, z_empirical, variance, skewness = examined.T
-    n_units = n = n_rows
+    n_units = n = n_rows = np.maximum(n_rows, 1)  # a pair with none has no statistics anyway
     if len(clusters):  # the sums show the clusters' effect, which `effective_n` already counts
         n_units = np.minimum(clusters.max() + 1, n_rows)
         n = effective_n.clip(1, n_rows)
+    r_squared = np.minimum(r_squared, STRONGEST)
     # Pearson's statistic r√n, for as many units as would give normal theory the same z.
     z_pearson = np.sqrt(-n_units * np.expm1(n / n_units * np.log1p(-r_squared)))
     factor = np.minimum(z_empirical / z_pearson.clip(1e-300), poisson_factor(skewness * n_rows))

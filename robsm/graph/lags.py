@@ -105,8 +105,9 @@ class _Regression(NamedTuple):
                 break
             if abs(slopes).max() > DIVERGED * max(abs(least_squares).max(), 1):
                 raise ValueError(
-                    "The series are too short for how slowly they change, so the slopes' bias "
-                    "cannot be corrected. Adjust for a trend in `covariates`, or use fewer lags."
+                    "The series are too short for how slowly they change, or for so many columns, "
+                    "so the slopes' bias cannot be corrected. Adjust for a trend in `covariates`, "
+                    "or use fewer columns or lags."
                 )
         return slopes
 

@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['LARGEST_Z', 'MEANS', 'LEAST_IN_PATHS', 'N_FOLDS', 'RIDGE', 'PSEUDO_PAIRS', 'PSEUDO_SIGNS', 'MOST_PRIOR', 'MOST_SIGN',
            'N_STEPS', 'NO_FEATURES', 'GRID_STEP', 'GRID', 'GRID_RATIOS', 'WITH_NULL', 'PLAIN_EDGE', 'POOLED_STEPS',
-           'STRATA', 'MOST_SAMPLED', 'MOST_SORTED', 'MOST_FEATURE', 'LEAST_SPREAD_X', 'LEAST_SPREAD_D', 'BLOCK',
-           'likelihood_ratios', 'graph_features', 'Prior', 'prior_odds', 'fit_prior', 'pooled_prior',
+           'MOST_FEATURE', 'LEAST_SPREAD_X', 'LEAST_SPREAD_D', 'BLOCK', 'STRATA', 'MOST_SINGLE', 'Z_BIN', 'FEATURE_BIN',
+           'BINNED_TOGETHER', 'likelihood_ratios', 'graph_features', 'Prior', 'prior_odds', 'fit_prior', 'pooled_prior',
            'posterior_log_odds']
 
 # %% ../../nbs/graph/prior.ipynb #b062f76d
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.special import expit
 
-from .._base.checks import Array, Indices, chunks
+from .._base.checks import Array, Indices, Mask, chunks
 from .pair_tests import MONOTONE, PairTests, pair_strips, pairs_at
 from ..screening.cholesky import sparse_or_dense
 
@@ -171,31 +172,7 @@ def _log_odds(z: Array, prior: Prior, design: Array) -> Array:
     return np.log(odds[0] + odds[1])
 
 # %% ../../nbs/graph/prior.ipynb #14e5f242
-STRATA = (2.0, 3.0)  # of |z|: each stratum is sampled by itself, so the rare large ones all count
-MOST_SAMPLED = 2000  # pairs of a stratum, which fix a share to about a hundredth
-MOST_SORTED = 40_000  # a larger stratum is first thinned by the later digits of |z|
-
-
-def _sample(z: Array) -> tuple[Indices, Array]:
-    """Return the places of a stratified sample of the tested pairs, and what each counts for."""
-    size = abs(z)
-    places = []
-    counts = []
-    for low, high in zip((0, *STRATA), (*STRATA, np.inf), strict=True):
-        stratum = np.flatnonzero((size >= low) & (size < high))
-        share = MOST_SORTED / max(len(stratum), MOST_SORTED)
-        if share < 1:
-            digits = size[stratum] * 1000
-            stratum = stratum[abs(digits - np.floor(digits) - 1 / 2) < share / 2]
-        step = 1 + len(stratum) // MOST_SAMPLED
-        sampled = stratum[np.argsort(size[stratum])[step // 2 :: step]]
-        places.append(sampled)
-        counts.append(np.full(len(sampled), step / share))
-    return np.concatenate(places), np.concatenate(counts)
-
-
 MOST_FEATURE = 4.0  # standard deviations, so that a few pairs cannot decide a slope
-
 
 # Where there is hardly any graph, the features are noise, which standardising must not magnify.
 LEAST_SPREAD_X = 0.05
@@ -203,44 +180,111 @@ LEAST_SPREAD_D = 0.3
 BLOCK = 2**14  # pairs whose arrays fit in the cache together
 
 
-def _cross_fitted(tests: PairTests, pooled: Prior, x: Array, d: Array) -> Array:
-    """Fit the prior to a sample less each fold, and return all pairs' posterior log odds (P,)."""
-    places, counts = _sample(tests.z)
-    features = np.array([abs(x[places]), d[places], x[places]], np.float64)
-    shares = counts / max(counts.sum(), 1)
-    centres = (features @ shares)[:, None]
-    spreads = np.sqrt((features - centres) ** 2 @ shares)
-    spreads = np.maximum(spreads, [LEAST_SPREAD_X, LEAST_SPREAD_D, LEAST_SPREAD_X])[:, None]
+class _Features:
+    """The features `x` and `d` (P,) of the pairs of some `tests`."""
 
-    def design_of(some: Indices | slice, dtype: DTypeLike) -> Array:
-        features = np.array([abs(x[some]), d[some], x[some]], dtype)
-        features -= centres.astype(dtype)
-        features /= spreads.astype(dtype)
-        features.clip(-MOST_FEATURE, MOST_FEATURE, out=features)
-        design = np.zeros((2, *features.shape), dtype)
+    def __init__(self, tests: PairTests, x: Array, d: Array) -> None:
+        self.kind = tests.kind
+        self.x = x
+        self.d = d
+        sums = np.zeros((2, 3, 1))
+        for block in chunks(len(x), 1, BLOCK):
+            values = self._values(block, np.float64)
+            sums[..., 0] += values.sum(axis=1), np.vecdot(values, values)
+        self.centres, squares = sums / len(x)
+        least = np.array([[LEAST_SPREAD_X], [LEAST_SPREAD_D], [LEAST_SPREAD_X]])
+        self.spreads = np.sqrt(np.maximum(squares - self.centres**2, least**2))
+
+    def _values(self, places: Indices | slice, dtype: DTypeLike) -> Array:
+        return np.array([abs(self.x[places]), self.d[places], self.x[places]], dtype)
+
+    def design(self, places: Indices | slice, dtype: DTypeLike = np.float64) -> Array:
+        """Return the design (2, 3, E) of π and of s, for the pairs at some `places` (E,)."""
+        values = self._values(places, dtype)
+        values -= self.centres.astype(dtype)
+        values /= self.spreads.astype(dtype)
+        values.clip(-MOST_FEATURE, MOST_FEATURE, out=values)
+        design = np.zeros((2, *values.shape), dtype)
         design[0, 0] = 1
-        design[0, 1:] = features[:2]
-        design[1, 0] = tests.kind[some] == MONOTONE
-        design[1, 1] = design[1, 0] * features[2]
+        design[0, 1:] = values[:2]
+        design[1, 0] = self.kind[places] == MONOTONE
+        design[1, 1] = design[1, 0] * values[2]
         return design
 
-    ratios = likelihood_ratios(tests.z[places].astype(np.float64))
-    design = design_of(places, np.float64)
-    order = np.arange(len(places))
-    fold = order[::-1] % N_FOLDS
-    start = Prior(*(part.repeat(N_FOLDS, axis=-2) for part in pooled))
-    prior = fit_prior(ratios, design, counts * (fold != np.arange(N_FOLDS)[:, None]), start)
+# %% ../../nbs/graph/prior.ipynb #4f477440
+STRATA = (2.0, 3.0)  # of |z|, so that the rare large ones stay out of the bins
+MOST_SINGLE = 2000  # pairs of a stratum: more would be slower to fit than the bins
+Z_BIN = 0.25  # over which a likelihood ratio's mean is within a few percent of its middle value
+FEATURE_BIN = 0.5  # standard deviations, over which the prior odds change little
+BINNED_TOGETHER = 2**17  # pairs, which outnumber the bins
 
-    log_odds = np.empty_like(tests.z)
-    if len(places) < len(log_odds):
+
+def _single_pairs(z: Array) -> Indices:
+    """Return the places of the tested pairs in the small strata, in order of |z|."""
+    size = abs(z)
+    places = [np.empty(0, np.int64)]
+    for low, high in pairwise((0, *STRATA, np.inf)):
+        stratum = (size >= low) & (size < high)
+        if np.count_nonzero(stratum) <= MOST_SINGLE:
+            places.append(np.flatnonzero(stratum))
+    single = np.concatenate(places)
+    return single[np.argsort(size[single])]
+
+
+def _bins(z: Array, features: _Features, binned: Mask) -> tuple[Array, Array, Array]:
+    """Return the mean z (B,), mean design (2, 3, B) and count (B,) of the `binned` pairs (P,)."""
+    z_reach = round(LARGEST_Z / Z_BIN)
+    reach = round(MOST_FEATURE / FEATURE_BIN)
+    width = 2 * reach + 1
+    sums = np.zeros((5, (2 * z_reach + 1) * 2 * width**2))
+    for block in chunks(len(z), 1, BINNED_TOGETHER):
+        (_, size, d), (signed, x, _) = features.design(block, z.dtype)
+        own = np.where(binned[block], z[block].clip(-LARGEST_Z, LARGEST_Z), 0)
+        bins = 2 * (np.rint(own / Z_BIN) + z_reach) + signed
+        for feature in d, np.where(signed, x, size):
+            bins = width * bins + np.rint(feature / FEATURE_BIN) + reach
+        places = bins.astype(np.intp)
+        parts = np.array([binned[block], own, size, d, x]) * binned[block]
+        for total, values in zip(sums, parts, strict=True):
+            total += np.bincount(places, values, len(total))
+    occupied = np.flatnonzero(sums[0])
+    counts = sums[0, occupied]
+    mean_z, size, d, x = sums[1:, occupied] / counts
+    signed = occupied // width**2 % 2
+    return mean_z, np.array([[np.ones_like(x), size, d], [signed, x, np.zeros_like(x)]]), counts
+
+
+def _cross_fitted(tests: PairTests, pooled: Prior, features: _Features) -> Array:
+    """Fit the prior without each fold, and return all pairs' posterior log odds (P,)."""
+    single = _single_pairs(tests.z)
+    z = tests.z[single].astype(np.float64)
+    design = features.design(single)
+    order = np.arange(len(single))
+    fold = order[::-1] % N_FOLDS
+    counts = 1.0 * (fold != np.arange(N_FOLDS)[:, None])
+    binned = ~np.isnan(tests.z)
+    binned[single] = False
+    if binned.any():
+        bin_z, bin_design, bin_counts = _bins(tests.z, features, binned)
+        z = np.concatenate([z, bin_z])
+        design = np.concatenate([design, bin_design], axis=2)
+        counts = np.hstack([counts, np.tile(bin_counts * (1 - 1 / N_FOLDS), (N_FOLDS, 1))])
+    ratios = likelihood_ratios(z)
+    start = Prior(*(part.repeat(N_FOLDS, axis=-2) for part in pooled))
+    prior = fit_prior(ratios, design, counts, start)
+
+    log_odds = np.full_like(tests.z, np.nan)
+    if binned.any():
         mean = Prior(*(part.mean(axis=-2, keepdims=True) for part in prior))
         for block in chunks(len(log_odds), 1, BLOCK):
-            log_odds[block] = _log_odds(tests.z[block], mean, design_of(block, log_odds.dtype))
+            log_odds[block] = _log_odds(
+                tests.z[block], mean, features.design(block, log_odds.dtype)
+            )
     odds = prior_odds(prior.chances(design)) * (prior.mixture @ ratios)
-    log_odds[places] = np.log(odds.sum(axis=0)[fold, order])
+    log_odds[single] = np.log(odds.sum(axis=0)[fold, order])
     return log_odds
 
-# %% ../../nbs/graph/prior.ipynb #4f477440
+# %% ../../nbs/graph/prior.ipynb #77c3c6aa
 def posterior_log_odds(tests: PairTests, with_features: bool = True) -> Array:
     """Return the log odds (P,) that each pair is an edge. They are NaN where there is no test."""
     pooled = pooled_prior(tests.z)
@@ -251,5 +295,5 @@ def posterior_log_odds(tests: PairTests, with_features: bool = True) -> Array:
     places = np.flatnonzero(abs(tests.z) > float(least))  # no other pair can be likely
     probability = expit(_log_odds(tests.z[places], pooled, NO_FEATURES))
     likely = probability > LEAST_IN_PATHS
-    features = graph_features(tests, places[likely], probability[likely])
-    return _cross_fitted(tests, pooled, *features)
+    x, d = graph_features(tests, places[likely], probability[likely])
+    return _cross_fitted(tests, pooled, _Features(tests, x, d))

@@ -273,4 +273,7 @@ def screen(table: RankedTable, n_blocks: int | None = None, on_scale: bool = Fal
     sample = table if len(rows) == len(values) else replace(table, ranks=Ranks.of(values[rows]))
     rules = learn(sample, Gaps.of(table), min(n_blocks or len(rows), len(rows)), on_scale)
     flags = rules.judge(values)
-    return Screening((flags.rows > 0) | repeated, repeated, flags.cells > 0, rules, rows)
+    far = flags.rows > 0
+    if (far | repeated).all():  # as can happen with three rows: there is then no majority to trust
+        far[:] = False
+    return Screening(far | repeated, repeated, flags.cells > 0, rules, rows)
