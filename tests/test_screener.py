@@ -169,3 +169,11 @@ def test_the_command_reports_and_imputes(tmp_path, monkeypatch):
     flagged = pd.read_csv("f.csv", index_col="id").loc["p7"]
     assert flagged.reasons == line.reason and np.isclose(float(flagged.expected), line.expected)
     assert main(["screen", *shared, "--imputed", "t.csv"]) == 1
+
+
+def test_a_missing_cell_does_not_hide_a_large_residual_in_its_row():
+    X = t.draw([t.normal(1000, t.chain, 10, 0.95)], 0).X
+    row = np.zeros((1, 10))
+    row[0, 2] = 2 * X[:, 2].std()  # plausible by itself, but not between two neighbours at zero
+    row[0, 8] = np.nan
+    assert Screener().fit(X).report(row).column.tolist() == [2]
