@@ -162,7 +162,7 @@ def default_fit() -> Iterator[Record]:
     X = np.where(rng.random(X.shape) < 0.1, rng.normal(6, 1, X.shape), X)
     if peer := in_r("cellWise.speed", X):
         ours, n_edges = time_default(X)
-        work = "Default fit, 1000 × 50, 10% wrong cells"
+        work = "Default fit, 1000 × 50, 10% outlying cells"
         yield record(work, "cellMCD", ours, peer[0], f"{n_edges} edges, for a chain of 49")
 
 
