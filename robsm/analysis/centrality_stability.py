@@ -71,7 +71,7 @@ def centrality_intervals(
         Fitted to `X`.
     X : array-like or data frame of shape (n, m)
     measures : str or list of str
-        Some columns of `fit.centrality()`. On a large graph, betweenness takes most of the time.
+        Some columns of `fit.centrality()`.
     weights, groups
         As in `fit.centrality()`.
     n_resamples, level, n_jobs, random_state

@@ -42,7 +42,7 @@ class FactorFit(NamedTuple):
 
 
 RELAXING = 0.9  # the least partial correlation of a slope falls by this factor at each step
-MOST_STEPS = 200  # most fits settle within a few dozen, so this only ends a cycle
+MOST_STEPS = 200  # of EM, lest the selection of slopes cycle without end
 BIC_TOL = 0.2  # EM stops at a smaller change, which is far below the penalty of one slope
 RIDGE = 1e-4  # keeps the precision matrix of collinear columns well enough conditioned
 LEAST_UNIQUENESS = 0.05  # with less residual variance, a factor copies a column (a Heywood case)

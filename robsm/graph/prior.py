@@ -52,9 +52,8 @@ def graph_features(tests: PairTests, likely: Indices, probability: Array) -> tup
     for rows, later, places in pair_strips(m):
         two = G[rows] @ G
         walks = two + two @ G
-        paths[places] = (walks if isinstance(walks, np.ndarray) else walks.toarray())[
-            :, rows.start :
-        ][later]
+        dense = walks if isinstance(walks, np.ndarray) else walks.toarray()
+        paths[places] = dense[:, rows.start :][later]
         degrees[places] = np.maximum(degree[rows, None], degree[rows.start :])[later]
     paths[likely] -= entries * (returns[j] + returns[k] - entries**2)  # no path may use (j, k)
     degrees[likely] -= probability

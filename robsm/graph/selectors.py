@@ -107,7 +107,8 @@ def _at_noise_level(problem: ScoreProblem) -> Solution:
     noise = NOISE_PENALTY * np.sqrt(np.log(m) / problem.n)
     S = problem.scored.correlation
     n_above = (sum(np.count_nonzero(abs(S[rows]) > noise) for rows in chunks(m, m, 2**16)) - m) / 2
-    # The lasso seldom has twice as many edges as there are correlations above its penalty.
+    # The lasso seldom has twice as many edges as there are correlations above its penalty. That
+    # count says nothing where weights lower the penalty.
     lighter = problem.penalty_weights is not None and problem.penalty_weights.min() < 1
     affordable = min(np.inf if lighter else 2 * n_above, m * (m - 1) / 2) <= _budget(problem)
     # Before the solver is built, since each holds a copy of the correlation matrix.

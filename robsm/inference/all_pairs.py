@@ -16,7 +16,7 @@ from scipy.sparse import csr_array
 
 from .._base.checks import Array, Indices, chunks
 from .._base.parallel import in_threads, with_progress
-from ..graph.conditioning import MOST_PROPOSED, SMALL_SET
+from ..graph.conditioning import SMALL_SET, strongest_proposals
 from ..graph.decision import Decision
 from ..graph.pair_tests import STRONGEST, PairTests, pairs_at, places_of, upper_triangle
 from .edges import divisor, examine
@@ -30,13 +30,8 @@ from ..models.power import PowerInteraction
 # %% ../../nbs/inference/all_pairs.ipynb #4e5435b7
 def proposed_neighbours(lasso: csr_array, n: int) -> list[Indices]:
     """Return each node's neighbours in the lasso's Θ (m, m) on `n` rows, the strongest first."""
-    most = min(n // ROWS_PER_NEIGHBOUR, MOST_PROPOSED)
-    proposals = []
-    for j in range(lasso.shape[0]):
-        entries = slice(lasso.indptr[j], lasso.indptr[j + 1])
-        columns = lasso.indices[entries][np.argsort(-abs(lasso.data[entries]))]
-        proposals.append(columns[columns != j][:most].astype(np.int64))
-    return proposals
+    proposed, sizes = strongest_proposals(lasso, n // ROWS_PER_NEIGHBOUR)
+    return [columns[:size] for columns, size in zip(proposed, sizes, strict=True)]
 
 
 FOUND_RATE = 0.1  # the false discovery rate of the edges that complete the sets, whatever `fdr` is

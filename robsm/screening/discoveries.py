@@ -36,7 +36,8 @@ def fdr_cutoffs(z: Array, families: Indices, n_tests: Array) -> tuple[Array, Ind
     passes = ndtr(-z[order]) * n_tests[families] <= FALSE_FLAGS * ranks
     n_discoveries = np.zeros(len(n_tests), int)
     np.maximum.at(n_discoveries, families[passes], ranks[passes])
-    return -ndtri(FALSE_FLAGS * n_discoveries.clip(1) / np.maximum(n_tests, 1)), n_discoveries
+    levels = FALSE_FLAGS * np.maximum(n_discoveries, 1) / np.maximum(n_tests, 1)
+    return -ndtri(levels), n_discoveries
 
 
 def fdr_cutoff(z: Array, n_tests: float) -> float:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from .._base.checks import Array, Indices, Mask, chunks
+from .._base.checks import Array, Indices, Mask, chunks, row_counts
 from .._base.jit import jit_lean
 from .._base.parallel import in_threads, symmetric_product
 from .cholesky import Moments, SparseCholesky
@@ -126,7 +126,7 @@ def _condition(
     Unless it is empty, `hidden` gets the sum of their conditional covariances. Unless that is
     empty, `precisions` gets 1 over each cell's variance given the other known cells of its row.
     """
-    most = min(np.count_nonzero(unknown), Y.shape[1])
+    most = row_counts(unknown).max(initial=0)
     if most:
         m = Y.shape[1]
         room = np.empty(m, bool), np.empty(m, np.int64), np.empty(most), np.empty((most, most))

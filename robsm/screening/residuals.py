@@ -105,9 +105,8 @@ def examine(
         n_others = m - q - row_counts(unknown[block, q:])[rows] - is_known
         noise = np.maximum((distances[rows] - squares * is_known) / np.maximum(n_others, 1), 1)
         residuals = (large | ~is_known) * np.sqrt(squares / noise)
-        predicted -= (
-            model.optimism - 1
-        ) * misses  # a known cell has pulled the model toward itself
+        # A known cell has pulled the model toward itself.
+        predicted -= (model.optimism - 1) * misses
         fields = block.start + rows, columns, predicted, precisions, noise, residuals
         return np.maximum(distances, 0), *fields
 
