@@ -312,6 +312,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                             'robsm/analysis/pipeline.py'),
                                          'robsm.analysis.pipeline.Result.shrunk_weights': ( 'analysis/pipeline.html#result.shrunk_weights',
                                                                                             'robsm/analysis/pipeline.py'),
+                                         'robsm.analysis.pipeline.Result.signed': ( 'analysis/pipeline.html#result.signed',
+                                                                                    'robsm/analysis/pipeline.py'),
                                          'robsm.analysis.pipeline.Result.weights': ( 'analysis/pipeline.html#result.weights',
                                                                                      'robsm/analysis/pipeline.py'),
                                          'robsm.analysis.pipeline._choose': ( 'analysis/pipeline.html#_choose',

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.checks import Array, Indices
+from .._base.checks import Array, Indices, Mask
 from .model_route import ModelRoute
 from .preparation import Prepared
 from .scores_route import ScoresRoute
@@ -72,11 +72,15 @@ class Result(Prepared):
     reported: Indices
     route: ScoresRoute | ModelRoute
 
+    @property
+    def signed(self) -> Mask:
+        """Which edges (E,) have a sign, and so a place in Θ."""
+        return self.tests.kind[self.reported] == MONOTONE
+
     @cached_property
     def estimate(self) -> Estimate:
         """Θ and η on the signed edges. The edges and their tests do not depend on it."""
-        signed = self.reported[self.tests.kind[self.reported] == MONOTONE]
-        return self.route.estimate(pairs_at(signed, self.tests.m), self.tests.weights(signed))
+        return self.route.estimate(self.edges[self.signed], self.weights[self.signed])
 
     @property
     def converged(self) -> bool:

@@ -22,7 +22,6 @@ from .pipeline import Result
 from ..graph.factors import has_strong_factor
 from robsm.graph.pair_tests import (
     CURVED,
-    MONOTONE,
     NOMINAL,
 )
 from ..graph.refit import shrinkage_notes
@@ -155,7 +154,7 @@ def _network_lines(result: Result) -> list[tuple[str, str]]:
         return []
     tests = result.tests
     sizes = abs(result.weights)
-    negative = np.count_nonzero((result.weights < 0) & (tests.kind[result.reported] == MONOTONE))
+    negative = np.count_nonzero((result.weights < 0) & result.signed)
     network = (
         f"a density of {len(sizes) / len(tests.z):.2g}; absolute weights from {sizes.min():.2g} to "
         f"{sizes.max():.2g}, with a mean of {sizes.mean():.2g}; {negative:,} negative"
@@ -216,7 +215,7 @@ class Summary(str):
 def _solver(result: Result) -> str:
     if result.settings.on_scores:  # nothing else here needs the refit, which can be slow
         converged = result.choice.solution.status == "converged"
-        notes = shrinkage_notes(result.problem, result.edges)
+        notes = shrinkage_notes(result.problem, result.edges[result.signed])
     else:
         converged, notes = result.converged, result.estimate.notes
     return "; ".join(["converged" if converged else "did not converge", *notes])
